@@ -1,0 +1,1 @@
+//! Ferry's typed SSA intermediate representation.

@@ -1,0 +1,1 @@
+//! One model for OpenACC and OpenMP constructs.

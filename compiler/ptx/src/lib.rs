@@ -1,0 +1,1 @@
+//! The NVIDIA back end: device lowering and PTX text.

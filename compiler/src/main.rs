@@ -1,0 +1,2 @@
+//! An OpenACC and OpenMP offloading compiler for C.
+fn main() {}

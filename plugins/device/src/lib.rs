@@ -1,0 +1,1 @@
+//! The interface between libferry and a device.

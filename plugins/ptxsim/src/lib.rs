@@ -1,0 +1,1 @@
+//! A PTX simulator that stands in for the CUDA driver library.

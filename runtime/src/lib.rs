@@ -1,0 +1,1 @@
+//! libferry: images, maps, queues and the OpenACC and OpenMP APIs.

@@ -1,0 +1,1 @@
+//! OpenMP teams, worksharing and tasks on the host.
