@@ -1,0 +1,102 @@
+//! What device code finds in memory, and how it calls the host.
+//!
+//! The runtime defines three variables, which device code reaches as it does any [`crate::image::Variable`].
+//!
+//! # Calling the host
+//!
+//! Reverse offload, `printf` and `exit` share one protocol. It needs no driver call, and no atomic operation on memory
+//! that both sides write. A device thread:
+//!
+//! 1. takes any of the [`HostCalls::locks`], which are in device memory, and so owns the [`Slot`] of that index;
+//! 2. fills in `request`, `arguments` and `payload`;
+//! 3. stores [`HOST_TURN`] to `turn` (release, system scope) and waits until it reads [`DEVICE_TURN`] (acquire);
+//! 4. carries out the [`Command`] on each of the `move_count` moves;
+//! 5. after [`Command::Finish`], reads `result` and frees the lock; after any other, goes back to step 3.
+//!
+//! The device thus does all the copying, so data of any size in global, shared or local memory can take part.
+
+use std::sync::atomic::AtomicU32;
+
+/// The name of the [`Environment`].
+pub const ENVIRONMENT: &str = "__ferry_environment";
+/// The name of the [`HostCalls`]. The host listens only to modules that refer to it.
+pub const HOST_CALLS: &str = "__ferry_host_calls";
+/// The name of the table of `indirect` functions: a `u64` count, then that many pairs of `u64`, a host address and a
+/// device address, sorted by the former. A module that refers to it gets every such function.
+pub const INDIRECT_TABLE: &str = "__ferry_indirect_table";
+
+/// Facts about the device; they do not change while it runs.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Environment {
+    pub device_num: i32,
+    pub num_devices: i32,
+    pub default_device: i32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct HostCalls {
+    /// The address of [`SLOT_COUNT`] slots in pinned host memory.
+    pub slots: u64,
+    /// 0 when free.
+    pub locks: [u32; SLOT_COUNT],
+}
+
+pub const SLOT_COUNT: usize = 64;
+pub const MAX_MOVES: usize = 16;
+pub const PAYLOAD_BYTES: usize = 16 * 1024;
+
+pub const DEVICE_TURN: u32 = 0;
+pub const HOST_TURN: u32 = 1;
+
+#[repr(C, align(64))]
+pub struct Slot {
+    pub turn: AtomicU32,
+    /// A [`Request`].
+    pub request: u32,
+    /// A [`Command`].
+    pub command: u32,
+    pub move_count: u32,
+    pub arguments: [u64; 5],
+    pub result: u64,
+    pub moves: [Move; MAX_MOVES],
+    pub payload: [u8; PAYLOAD_BYTES],
+}
+
+/// `size` bytes at the generic address `address` on the device, and at `offset` in the payload.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Move {
+    pub address: u64,
+    pub offset: u32,
+    pub size: u32,
+}
+
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request {
+    /// Run a reverse-offload region. Arguments: the address of its [`crate::image::Body::HostRegion`] symbol, the
+    /// address of its [`crate::construct::Operand`]s, and their size in bytes. If they fit, the payload holds a copy.
+    Region = 1,
+    /// `printf`. Arguments: 1 for standard output or 2 for standard error, the format's address, and the address of
+    /// the promoted arguments, each in 8 bytes. The result is `printf`'s.
+    Print = 2,
+    /// `exit`. Argument: the status. There is no answer.
+    Exit = 3,
+    /// `abort`, or a failed assertion after its message. There is no answer.
+    Abort = 4,
+}
+
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Command {
+    /// Copy from the device into the payload.
+    Read = 1,
+    /// As `Read`, but stop after the first zero byte.
+    ReadString = 2,
+    /// Copy from the payload to the device.
+    Write = 3,
+    /// As `Write`; the call is then over.
+    Finish = 4,
+}
