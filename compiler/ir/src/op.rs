@@ -76,7 +76,7 @@ pub enum Op {
 
     /// A `Bool`: whether a device runs this code. Lowering for a target folds it.
     OnDevice,
-    /// \[teams, threads, lanes, thread limit, captures…\]
+    /// \[teams, threads, lanes, thread limit, trip count, captures…\]
     Fork(Box<Fork>),
     /// \[begin, end, then first, step and count for each dimension\] Gives a `Bool`.
     LoopBegin(Box<Loop>),

@@ -36,7 +36,8 @@ pub enum Family {
 
 /// Runs `body` once on each new member of `levels`, waits for them all, and makes their writes visible.
 ///
-/// The instruction's first [`Fork::SIZES`] arguments are `I32`s, each 0 if the target may choose; the rest go to
+/// The instruction's first [`Fork::SIZES`] arguments are four `I32` sizes, each 0 if the target may choose, and an
+/// `I64` hint: the trip count of the body's loop, or 0. The rest go to
 /// `body`, and may point into the forking member's frame. Each member, lanes too, has its own frame. One member at a
 /// level is always enough, unless OpenMP asked for a number.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -50,7 +51,7 @@ pub struct Fork {
 }
 
 impl Fork {
-    pub const SIZES: usize = 4;
+    pub const SIZES: usize = 5;
 }
 
 /// Why iterations may run in lockstep.

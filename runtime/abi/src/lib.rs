@@ -4,6 +4,7 @@
 //! |---|---|
 //! | [`construct`] | The records that a directive hands to the runtime. |
 //! | [`entry`] | The runtime's entry points that compiled code calls. |
+//! | [`threads`] | The entry points for teams, worksharing and tasks. |
 //! | [`api`] | The `acc_*` and `omp_*` routines, their two names and their constants. |
 //! | [`image`] | The device code that an object file carries, and how images join into one module. |
 //! | [`kernel`] | What a kernel asks of its launch. |
@@ -29,3 +30,4 @@ pub mod device;
 pub mod entry;
 pub mod image;
 pub mod kernel;
+pub mod threads;
