@@ -4,9 +4,13 @@
 //! place of phi nodes. Only scalars are values: aggregates live in memory. Constants, and the addresses of symbols
 //! and stack slots, are values that no instruction defines, so they are available everywhere.
 
+pub mod analysis;
 mod body;
 mod builder;
 pub mod debug;
+mod edit;
+mod effects;
+mod link;
 mod module;
 mod op;
 pub mod parallel;
@@ -16,6 +20,9 @@ mod types;
 pub use body::*;
 pub use builder::Builder;
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
+pub use edit::{CopyMap, Imported};
+pub use effects::Effects;
+pub use link::SymbolMap;
 pub use module::*;
 pub use op::*;
 pub use signature::*;
