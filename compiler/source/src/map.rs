@@ -38,6 +38,7 @@ impl FileText {
         Arc::new(FileText { bytes, line_starts: OnceLock::new() })
     }
 
+    #[inline]
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }
@@ -164,8 +165,9 @@ impl SourceMap {
         Some(start.wrapping_sub(body.start))
     }
 
-    /// Makes the line that starts at `position` present itself as `line` of `name` (C17 6.10.4).
+    /// Makes the line that holds `position` present itself as `line` of `name` (C17 6.10.4).
     pub fn presume(&mut self, position: u32, line: u32, name: Option<Arc<str>>, is_system: Option<bool>) {
+        let position = self.file_position(position);
         let Some(id) = self.file_at(position) else { return };
         let file = &mut self.files[id.0 as usize];
         let last = &file.stretches[file.stretches.len() - 1];
