@@ -15,7 +15,9 @@ mod module;
 mod op;
 pub mod parallel;
 mod signature;
+pub mod text;
 mod types;
+mod verify;
 
 pub use body::*;
 pub use builder::Builder;
@@ -27,6 +29,7 @@ pub use module::*;
 pub use op::*;
 pub use signature::*;
 pub use types::*;
+pub use verify::{VerifyError, verify, verify_body};
 
 /// Declares a typed 32-bit index, printed with the given prefix.
 macro_rules! entity {

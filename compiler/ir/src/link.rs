@@ -102,6 +102,13 @@ impl Module {
         self.symbols().map(|id| (self.symbol(id).name.as_str(), id)).collect()
     }
 
+    pub fn has_symbol(&self, id: SymbolId) -> bool {
+        match id {
+            SymbolId::Function(function) => self.functions.is_valid(function),
+            SymbolId::Global(global) => self.globals.is_valid(global),
+        }
+    }
+
     pub fn is_defined(&self, id: SymbolId) -> bool {
         match id {
             SymbolId::Function(function) => !matches!(self.functions[function].definition, Definition::Declared),

@@ -261,3 +261,49 @@ pub struct AsmOperand {
     pub constraint: String,
     pub in_memory: bool,
 }
+
+impl UnaryOp {
+    pub fn is_float(self) -> bool {
+        !matches!(self, UnaryOp::LeadingZeros | UnaryOp::TrailingZeros | UnaryOp::PopCount | UnaryOp::ByteSwap)
+    }
+}
+
+impl BinaryOp {
+    pub fn is_float(self) -> bool {
+        use BinaryOp::*;
+        matches!(self, FAdd | FSub | FMul | FDiv | FMin | FMax | CopySign)
+    }
+
+    /// `FMin` and `FMax` are not, since either zero may come of two that differ in sign.
+    pub fn is_commutative(self) -> bool {
+        use BinaryOp::*;
+        matches!(self, Add | Mul | SMulHigh | UMulHigh | And | Or | Xor | SMin | SMax | UMin | UMax | FAdd | FMul)
+    }
+}
+
+impl Condition {
+    pub fn is_float(self) -> bool {
+        use Condition::*;
+        matches!(self, FEq | FNe | FLt | FLe | FGt | FGe | FUnordered)
+    }
+
+    pub fn is_signed(self) -> bool {
+        matches!(self, Condition::SLt | Condition::SLe | Condition::SGt | Condition::SGe)
+    }
+
+    /// The condition that gives the same answer with the arguments exchanged.
+    pub fn swapped(self) -> Condition {
+        use Condition::*;
+        self.partner(&[(SLt, SGt), (SLe, SGe), (ULt, UGt), (ULe, UGe), (FLt, FGt), (FLe, FGe)]).unwrap_or(self)
+    }
+
+    /// The condition that gives the opposite answer. Because of NaNs, a floating-point order has none.
+    pub fn negated(self) -> Option<Condition> {
+        use Condition::*;
+        self.partner(&[(Eq, Ne), (SLt, SGe), (SLe, SGt), (ULt, UGe), (ULe, UGt), (FEq, FNe)])
+    }
+
+    fn partner(self, pairs: &[(Condition, Condition)]) -> Option<Condition> {
+        pairs.iter().find_map(|&(a, b)| if self == a { Some(b) } else { (self == b).then_some(a) })
+    }
+}
