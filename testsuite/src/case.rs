@@ -32,6 +32,15 @@ impl<'a> Case<'a> {
         Ok(Case { path, setup, expected, families })
     }
 
+    /// Whether it lacks a tool, or only devices were asked for and it runs on none of them.
+    pub fn is_skipped(&self) -> bool {
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        let is_missing = |tool: &String| !std::env::split_paths(&path).any(|folder| folder.join(tool).exists());
+        let only_devices = !self.setup.devices.iter().any(|device| device == "host");
+        self.expected.tools.iter().any(is_missing)
+            || (only_devices && (!self.runs() || self.devices().next().is_none()))
+    }
+
     pub fn check(&self) -> Verdict {
         for level in &self.expected.levels {
             let folder = tempfile::tempdir().map_err(|error| error.to_string())?;
@@ -46,7 +55,7 @@ impl<'a> Case<'a> {
         } else {
             self.build_file(level, folder)?
         }
-        if self.expected.skips_running || self.expected.has("error") {
+        if !self.runs() {
             return Ok(());
         }
         self.devices().try_for_each(|device| self.run(device, folder).map_err(|why| format!("on {device}: {why}")))
@@ -56,7 +65,7 @@ impl<'a> Case<'a> {
         let expected = &self.expected;
         let is_last_level = expected.levels.last().is_some_and(|last| last == level);
         let mut compile = self.compiler(self.path, level, folder);
-        compile.args((expected.skips_running || expected.has("error")).then_some("-c"));
+        compile.args((!self.runs()).then_some("-c"));
         let ending = finish(compile.args(expected.has("remark").then_some("-fopt-info")))?;
         verdict::of_compilation(expected, &self.path.to_string_lossy(), is_last_level, &ending)?;
         if expected.has("error") {
@@ -89,6 +98,10 @@ impl<'a> Case<'a> {
             }
         }
         Ok(())
+    }
+
+    fn runs(&self) -> bool {
+        !self.expected.skips_running && !self.expected.has("error")
     }
 
     fn assembles_ptx(&self) -> bool {

@@ -10,6 +10,8 @@ pub struct Expectations {
     pub levels: Vec<String>,
     /// Without this, the flags decide.
     pub devices: Option<Vec<String>>,
+    /// Programs without which the case is skipped.
+    pub tools: Vec<String>,
     pub skips_running: bool,
     pub seconds: u32,
     pub messages: Vec<Message>,
@@ -90,6 +92,7 @@ impl Expectations {
             ("flags", None) => self.flags.extend(words(value)?),
             ("levels", None) => self.levels = words(&value.replace("-O", "").replace(',', " "))?,
             ("devices", None) => self.devices = Some(device_list(value)?.into_iter().map(String::from).collect()),
+            ("tools", None) => self.tools.extend(words(value)?),
             ("run", None) if value == "no" => self.skips_running = true,
             ("timeout", None) => self.seconds = value.parse().map_err(|_| "expected a number of seconds")?,
             ("error" | "warning" | "remark" | "note", None) => {

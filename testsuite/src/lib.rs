@@ -33,8 +33,9 @@ pub fn run(compiler: &Path, testsuite: &Path) -> ExitCode {
     let root = setup.testsuite.join("programs");
     let trials = find_cases(&root).into_iter().map(|path| {
         let name = path.strip_prefix(&root).unwrap_or(&path).display().to_string();
+        let is_skipped = Case::new(&path, &setup).is_ok_and(|case| case.is_skipped());
         let setup = setup.clone();
-        Trial::test(name, move || Ok(Case::new(&path, &setup)?.check()?))
+        Trial::test(name, move || Ok(Case::new(&path, &setup)?.check()?)).with_ignored_flag(is_skipped)
     });
     libtest_mimic::run(&arguments, trials.collect()).exit_code()
 }

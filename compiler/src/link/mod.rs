@@ -143,6 +143,9 @@ fn add_shared_runtime(ld: &mut Command, folder: &Path) {
 fn add_default_libraries(ld: &mut Command, is_static: bool, system: &System, options: &Options) {
     let atomic = system.file(if is_static { "libatomic.a" } else { "libatomic.so" }).map(|_| "-latomic");
     let unwinder = if is_static || options.link.static_libgcc { "-lgcc_eh" } else { "-lgcc_s" };
-    ld.args(["--start-group", "-lgcc", "--push-state", "--as-needed", "-lm"]).args(atomic);
-    ld.args([unwinder, "-lpthread", "--pop-state", "-lc", "--end-group"]);
+    // A group makes the linker slower, and only the static libraries refer to each other in circles.
+    ld.args(is_static.then_some("--start-group"))
+        .args(["-lgcc", "-lc", "--push-state", "--as-needed", "-lm"])
+        .args(atomic);
+    ld.args([unwinder, "-lpthread", "--pop-state"]).args(is_static.then_some("--end-group"));
 }
