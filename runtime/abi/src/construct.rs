@@ -14,7 +14,7 @@ pub struct Construct {
     pub items: *const Item,
     /// The image that holds the kernel. Null for other constructs, and in a file built for the host alone.
     pub image: *const Image,
-    /// For a reverse-offload region, the outlined function; null otherwise.
+    /// A compute region's host version, which the runtime calls for reverse offload and to time it; null otherwise.
     pub host_function: Option<HostFunction>,
     pub line: u32,
     pub item_count: u32,

@@ -81,8 +81,8 @@ pub const SIMD_LEVEL: &str = "ferry_simd_level";
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SimdLevel {
     Scalar,
-    /// AVX2 and FMA.
+    /// AVX2, FMA, BMI1, BMI2, LZCNT and POPCNT.
     Avx2,
-    /// AVX-512 F, DQ, BW and VL.
+    /// Also AVX-512 F, DQ, BW and VL.
     Avx512,
 }

@@ -3,7 +3,7 @@
 //! A kernel that reaches a symbol which the device lacks is left out, with the chain of references that leads there;
 //! the other kernels are not affected.
 
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::fmt;
 
 use super::text::Writer;
@@ -20,6 +20,8 @@ pub struct Module {
     /// The functions and data whose addresses the loader needs, as listed in [`super::ADDRESS_TABLE`]: those that
     /// variables' initial values name, and `indirect` functions.
     pub addressed: Vec<SymbolId>,
+    /// The units that gave it a symbol.
+    pub units: BTreeSet<usize>,
     /// Whether the driver cannot size the stack, because of recursion, `alloca` or calls through pointers.
     pub dynamic_stack: bool,
 }
@@ -94,6 +96,12 @@ pub fn join(units: &[Unit], owner: u64) -> Module {
     for &(_, id) in entries.iter().filter(|(_, id)| faults.is_sound(*id)) {
         reach.visit(&resolver, id);
     }
+    for (id, symbol) in resolver.symbols().filter(|(id, _)| units[id.unit].owner == owner) {
+        // The host may copy such a variable before any kernel uses it, so its addresses are always needed.
+        if has_cell(&symbol.body) && !symbol.references.is_empty() && faults.is_sound(id) {
+            reach.visit(&resolver, id);
+        }
+    }
     if reach.runtime_variables.contains_key(&Target::IndirectTable) {
         for (id, symbol) in resolver.symbols() {
             let is_chosen = || resolver.resolve(id.unit, &symbol.name) == Some(id);
@@ -117,7 +125,8 @@ pub fn join(units: &[Unit], owner: u64) -> Module {
         .chain(reach.runtime_variables.iter().map(|(&target, &name)| Cell { name: name.to_owned(), target }))
         .collect();
     let ptx = writer.finish(cells.iter().map(|cell| cell.name.as_str()), &reach.addressed);
-    Module { ptx, kernels, cells, addressed: reach.addressed, dynamic_stack: reach.dynamic_stack }
+    let units = reach.order.iter().map(|id| id.unit).collect();
+    Module { ptx, kernels, cells, addressed: reach.addressed, units, dynamic_stack: reach.dynamic_stack }
 }
 
 fn has_cell(body: &Body) -> bool {

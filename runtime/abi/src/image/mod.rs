@@ -46,13 +46,15 @@ pub struct Image {
 }
 
 bitflags::bitflags! {
-    /// The clauses of the file's `omp requires` directives that concern the runtime.
+    /// What a file needs of a device: chiefly the clauses of its `omp requires` directives.
     #[repr(transparent)]
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct Requires: u32 {
         const REVERSE_OFFLOAD = 1 << 0;
         const UNIFIED_ADDRESS = 1 << 1;
         const UNIFIED_SHARED_MEMORY = 1 << 2;
+        /// The file has offload directives but was built for the host alone, so the program must not use a GPU.
+        const HOST = 1 << 3;
     }
 }
 

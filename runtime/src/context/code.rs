@@ -1,0 +1,277 @@
+//! The device's modules: one for each executable or shared object, loaded when one of its kernels is first launched.
+//!
+//! Modules hold no state of the program's, so any of them can be dropped and joined again when the set of images changes.
+
+use std::collections::BTreeSet;
+use std::mem::offset_of;
+use std::sync::Arc;
+
+use ferry_abi::construct::Construct;
+use ferry_abi::device::Environment;
+use ferry_abi::image::{self, Body, Missing, Requires, SymbolId, Target, Unit};
+use ferry_abi::kernel::Kernel;
+use ferry_device::{Device, Function, Kernels, Limit};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::State;
+use super::variables::Variables;
+use crate::error::{Result, error};
+use crate::host_calls::{Listening, Server};
+use crate::host_memory;
+use crate::registry::{self, Loaded};
+use crate::work::{Block, Completion, QueueId};
+
+const DEFAULT_STACK_BYTES: u64 = 16 << 10;
+
+#[derive(Default)]
+pub struct Code {
+    /// The registry's, as of the last catching up; `None` until the device has started.
+    pub generation: Option<u64>,
+    pub(super) images: Vec<Arc<Loaded>>,
+    pub(super) variables: Variables,
+    /// By owner.
+    modules: FxHashMap<u64, Arc<Module>>,
+    /// Superseded, but perhaps still running or pointed into.
+    retired: Vec<Arc<Module>>,
+    /// By image record and kernel index.
+    kernels: FxHashMap<(u64, u32), Arc<LoadedKernel>>,
+    environment: Option<u64>,
+    server: Option<Server>,
+    has_large_stack: bool,
+}
+
+pub struct Module {
+    handle: ferry_device::Module,
+    /// The ids of the images that it was joined from.
+    images: FxHashSet<u64>,
+    entries: FxHashMap<(u64, u32), std::result::Result<Function, Missing>>,
+    /// Of the symbols that the loader needs, by their ids in the generation that it was loaded in.
+    pub addresses: FxHashMap<SymbolId, u64>,
+    /// The cell of each `link` variable, by its host address.
+    link_cells: FxHashMap<u64, u64>,
+    indirect_table: Option<Block>,
+    calls_host: bool,
+}
+
+pub struct LoadedKernel {
+    pub description: Kernel,
+    pub function: Function,
+    module: Arc<Module>,
+}
+
+pub fn kernels_of(device: &dyn Device) -> Result<&dyn Kernels> {
+    device.kernels().ok_or_else(|| error!("the device cannot run kernels"))
+}
+
+fn is_indirect(symbol: &image::Symbol) -> bool {
+    matches!(symbol.body, Body::Function { indirect: true, .. })
+}
+
+impl Code {
+    pub fn link_cells(&self, variable: u64) -> impl Iterator<Item = u64> {
+        self.modules.values().chain(&self.retired).filter_map(move |module| module.link_cells.get(&variable).copied())
+    }
+
+    /// Has the host answer the kernel's calls for as long as the result lives, if it makes any.
+    pub fn listen(&self, kernel: &LoadedKernel) -> Option<Listening> {
+        self.server.as_ref().filter(|_| kernel.module.calls_host).map(Server::listen)
+    }
+
+    pub fn close(self, device: &dyn Device) -> Result<()> {
+        let mut modules = self.modules.values().chain(&self.retired);
+        modules.try_for_each(|module| Ok(kernels_of(device)?.unload(module.handle)?))
+    }
+
+    /// Sets aside the modules that would now be joined differently.
+    fn retire_modules(&mut self, removed: &[Arc<Loaded>], added: &[Arc<Loaded>]) {
+        let adds_indirect = added.iter().any(|image| image.manifest.symbols.iter().any(is_indirect));
+        let is_stale = |&owner: &u64, module: &mut Arc<Module>| {
+            removed.iter().any(|image| image.owner == owner || module.images.contains(&image.id))
+                || added.iter().any(|image| image.owner == owner)
+                || (adds_indirect && module.indirect_table.is_some())
+                || (!added.is_empty() && module.entries.values().any(|entry| entry.is_err()))
+        };
+        self.retired.extend(self.modules.extract_if(is_stale).map(|(_, module)| module));
+        self.kernels.clear();
+    }
+}
+
+impl State {
+    /// Brings the device's variables and modules in line with the registered images.
+    pub(super) fn catch_up(&mut self, queue: QueueId) -> Result<()> {
+        let (generation, images) = registry::snapshot()?;
+        if let Some(bytes) = self.setup.settings.heap_bytes.filter(|_| self.code.generation.is_none()) {
+            kernels_of(self.work.device)?.set_limit(Limit::Heap, bytes)?;
+        }
+        let only_in = |these: &[Arc<Loaded>], those: &[Arc<Loaded>]| -> Vec<Arc<Loaded>> {
+            let ids: FxHashSet<u64> = those.iter().map(|image| image.id).collect();
+            these.iter().filter(|image| !ids.contains(&image.id)).cloned().collect()
+        };
+        let (removed, added) = (only_in(&self.code.images, &images), only_in(&images, &self.code.images));
+        added.iter().try_for_each(|image| self.meet_requirements(image))?;
+        (self.code.generation, self.code.images) = (Some(generation), images);
+
+        self.code.retire_modules(&removed, &added);
+        if !removed.is_empty() || !self.code.retired.is_empty() {
+            self.work.active_async().into_iter().try_for_each(|queue| self.work.drain(queue))?;
+        }
+        self.remove_variables(&removed, queue)?;
+        for module in self.code.retired.extract_if(.., |module| Arc::strong_count(module) == 1) {
+            kernels_of(self.work.device)?.unload(module.handle)?;
+            module.indirect_table.inspect(|&table| self.work.then(queue, Completion::Free(table)));
+        }
+        self.add_variables(&added, queue)
+    }
+
+    fn meet_requirements(&mut self, image: &Loaded) -> Result<()> {
+        if image.requires.contains(Requires::UNIFIED_SHARED_MEMORY) && !self.setup.shares_memory {
+            let file = image.manifest.files.first().map_or("a library", String::as_str);
+            return Err(error!(
+                "{file} requires unified shared memory, but was loaded after a GPU was chosen without it"
+            ));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn kernel(&mut self, construct: &Construct) -> Result<Arc<LoadedKernel>> {
+        let key = (construct.image as u64, construct.kernel);
+        match self.code.kernels.get(&key) {
+            Some(kernel) => Ok(kernel.clone()),
+            None => self.load_kernel(key),
+        }
+    }
+
+    #[cold]
+    fn load_kernel(&mut self, key @ (record, index): (u64, u32)) -> Result<Arc<LoadedKernel>> {
+        let image = self.code.images.iter().find(|image| image.record == record).cloned();
+        let description = image.as_ref().and_then(|image| image.manifest.kernels.get(index as usize).cloned());
+        let (Some(image), Some(description)) = (image, description) else {
+            return Err(error!("this region was built without device code; build it again, or set FERRY_DEVICE=host"));
+        };
+        let module = self.at_once(|state, queue| state.module(image.owner, queue))?;
+        let function = module.entries[&key].clone().map_err(|missing| error!("{missing}"))?;
+        let kernel = Arc::new(LoadedKernel { description, function, module });
+        self.code.kernels.insert(key, kernel.clone());
+        Ok(kernel)
+    }
+
+    pub(super) fn module(&mut self, owner: u64, queue: QueueId) -> Result<Arc<Module>> {
+        if !self.code.modules.contains_key(&owner) {
+            let module = self.load_module(owner, queue)?;
+            self.code.modules.insert(owner, Arc::new(module));
+        }
+        Ok(self.code.modules[&owner].clone())
+    }
+
+    fn load_module(&mut self, owner: u64, queue: QueueId) -> Result<Module> {
+        let (kernels, images) = (kernels_of(self.work.device)?, self.code.images.clone());
+        let units: Vec<Unit> = images.iter().map(|image| image.unit()).collect();
+        let joined = image::join(&units, owner);
+        if (joined.dynamic_stack || self.setup.settings.stack_bytes.is_some()) && !self.code.has_large_stack {
+            kernels.set_limit(Limit::Stack, self.setup.settings.stack_bytes.unwrap_or(DEFAULT_STACK_BYTES))?;
+            self.code.has_large_stack = true;
+        }
+        let handle = kernels.load(&joined.ptx)?;
+        // Kernels are looked up now, as doing so may load them and wait for others that are running.
+        let mut entries = FxHashMap::default();
+        for kernel in joined.kernels {
+            let function = match kernel.entry {
+                Ok(name) => Ok(kernels.function(handle, &name)?),
+                Err(missing) => Err(missing),
+            };
+            entries.insert((images[kernel.unit].record, kernel.index as u32), function);
+        }
+        let mut module = Module {
+            handle,
+            images: joined.units.iter().map(|&unit| images[unit].id).collect(),
+            entries,
+            addresses: self.read_addresses(handle, &joined.addressed, queue)?,
+            link_cells: FxHashMap::default(),
+            indirect_table: None,
+            calls_host: false,
+        };
+        for cell in joined.cells {
+            let address = kernels.variable(handle, &cell.name)?;
+            let value = self.cell_value(&mut module, cell.target, address, queue)?;
+            self.work.write(queue, address, &value.to_le_bytes())?;
+        }
+        Ok(module)
+    }
+
+    fn read_addresses(
+        &mut self,
+        module: ferry_device::Module,
+        symbols: &[SymbolId],
+        queue: QueueId,
+    ) -> Result<FxHashMap<SymbolId, u64>> {
+        if symbols.is_empty() {
+            return Ok(FxHashMap::default());
+        }
+        let device = kernels_of(self.work.device)?.variable(module, image::ADDRESS_TABLE)?;
+        let size = 8 * symbols.len() as u64;
+        let table = self.work.allocate_pinned(size)?;
+        self.work.transfer(queue, ferry_device::Transfer::Download { host: table.address, device }, size)?;
+        self.work.drain(queue)?;
+        let addresses = symbols.iter().copied().zip(table.range().step_by(8).map(host_memory::read_word)).collect();
+        self.work.then(queue, Completion::FreePinned(table));
+        Ok(addresses)
+    }
+
+    fn cell_value(&mut self, module: &mut Module, target: Target, cell: u64, queue: QueueId) -> Result<u64> {
+        match target {
+            Target::Symbol(id) => {
+                let (address, link) = self.variable_address(id);
+                module.link_cells.extend(link.map(|host| (host, cell)));
+                Ok(address)
+            }
+            Target::Environment => self.environment(queue),
+            Target::HostCalls => {
+                module.calls_host = true;
+                self.host_calls(queue)
+            }
+            Target::IndirectTable => self.indirect_table(module, queue),
+        }
+    }
+
+    fn environment(&mut self, queue: QueueId) -> Result<u64> {
+        if let Some(address) = self.code.environment {
+            return Ok(address);
+        }
+        let address = self.work.allocate_aligned(size_of::<Environment>() as u64)?.address;
+        for (offset, value) in [
+            (offset_of!(Environment, device_num), self.setup.number),
+            (offset_of!(Environment, num_devices), self.setup.device_count),
+            (offset_of!(Environment, default_device), self.setup.settings.omp_default_device.unwrap_or(0)),
+        ] {
+            self.work.write(queue, address + offset as u64, &value.to_le_bytes())?;
+        }
+        Ok(*self.code.environment.insert(address))
+    }
+
+    fn host_calls(&mut self, queue: QueueId) -> Result<u64> {
+        let server = match &mut self.code.server {
+            Some(server) => server,
+            none => none.insert(Server::start(&mut self.work, queue, self.setup.shares_memory)?),
+        };
+        if self.code.images.iter().any(|image| image.requires.contains(Requires::REVERSE_OFFLOAD)) {
+            server.serve_regions(self.map.mirror());
+        }
+        Ok(server.address)
+    }
+
+    fn indirect_table(&mut self, module: &mut Module, queue: QueueId) -> Result<u64> {
+        let pair = |(id, &device): (&SymbolId, &u64)| {
+            let image = &self.code.images[id.unit];
+            let symbol = Some(&image.manifest.symbols[id.index]).filter(|symbol| is_indirect(symbol))?;
+            Some([image.host_address(symbol)?, device])
+        };
+        let pairs: BTreeSet<[u64; 2]> = module.addresses.iter().filter_map(pair).collect();
+        let words = [pairs.len() as u64].into_iter().chain(pairs.into_iter().flatten());
+        let bytes: Vec<u8> = words.flat_map(u64::to_le_bytes).collect();
+        let table = self.work.allocate_aligned(bytes.len() as u64)?;
+        module.indirect_table = Some(table.block);
+        self.work.write(queue, table.address, &bytes)?;
+        Ok(table.address)
+    }
+}
