@@ -2,6 +2,15 @@
 //!
 //! The runtime defines three variables, which device code reaches as it does any [`crate::image::Variable`].
 //!
+//! # Calling convention
+//!
+//! Any one CUDA thread may call any function. Parameters and results are `.b32` or `.b64`; the upper bits of a narrower
+//! integer are undefined, and a 128-bit integer is two parameters, low half first. Several results are one array with
+//! 8 bytes for each. Pointers are generic. An aggregate is passed as the address of the caller's original, which the
+//! callee copies, and returned through an address that is the first parameter. The variadic arguments are one address
+//! after the named ones; each starts at a multiple of 8 bytes there, or of its alignment if that is larger. Last comes
+//! the caller's [`context`].
+//!
 //! # Calling the host
 //!
 //! Reverse offload, `printf` and `exit` share one protocol. It needs no driver call, and no atomic operation on memory
@@ -24,6 +33,27 @@ pub const HOST_CALLS: &str = "__ferry_host_calls";
 /// The name of the table of `indirect` functions: a `u64` count, then that many pairs of `u64`, a host address and a
 /// device address, sorted by the former. A module that refers to it gets every such function.
 pub const INDIRECT_TABLE: &str = "__ferry_indirect_table";
+
+/// The device library's `void (const Construct *, Operand *, size_t operand_bytes)`, which runs a reverse-offload region.
+pub const RUN_ON_HOST: &str = "ferry_run_on_host";
+/// The functions that the CUDA driver supplies, which take no context: the library's name for each, and the driver's.
+pub const DRIVER_FUNCTIONS: [(&str, &str); 2] = [("__ferry_driver_malloc", "malloc"), ("__ferry_driver_free", "free")];
+
+/// The bit fields of the 32-bit word that tells a function where it runs.
+pub mod context {
+    use std::ops::Range;
+
+    /// The caller's number in the outermost parallel region or worker loop, and that team's size. Any region inside
+    /// that has one thread.
+    pub const THREAD: Range<u32> = 0..10;
+    pub const THREADS: Range<u32> = 10..21;
+    /// Set if the other threads of the block wait for the caller to start a parallel region.
+    pub const LEADS: Range<u32> = 21..22;
+    /// Set if each warp of the block stands for one thread.
+    pub const ROWS: Range<u32> = 22..23;
+    /// How many parallel regions enclose the call.
+    pub const LEVEL: Range<u32> = 23..32;
+}
 
 /// Facts about the device; they do not change while it runs.
 #[repr(C)]
