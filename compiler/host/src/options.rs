@@ -15,9 +15,8 @@ pub struct Options {
     pub debug: Option<DebugOptions>,
     /// The compiler's name and version, for `.comment` and DWARF.
     pub producer: String,
-    /// The programs that run if the module holds assembly; `as` and `ld` on the path by default.
+    /// The program that runs if the module holds assembly; `as` on the path by default.
     pub assembler: Option<std::path::PathBuf>,
-    pub linker: Option<std::path::PathBuf>,
 }
 
 /// What the object will be linked into. The code is position-independent either way.

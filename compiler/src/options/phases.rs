@@ -73,7 +73,6 @@ impl Options {
             debug: self.debug.then(|| DebugOptions { directory: directory() }),
             producer: queries::PRODUCER.to_owned(),
             assembler: Some(tool::locate("as", self)),
-            linker: Some(tool::locate("ld", self)),
         }
     }
 
