@@ -3,7 +3,25 @@
 //! No entry point renumbers symbols: a definition that is dropped becomes a declaration that nothing refers to.
 //! Blocks, instructions, values and slots are renumbered freely.
 
+mod alias;
+mod attributes;
+mod context;
+mod division;
+mod evaluate;
+mod flow;
+mod inline;
+mod loops;
+mod memory;
+mod pipeline;
+mod rewrite;
+mod schedule;
+mod simplify;
+
 use ferry_ir::{Body, FuncId, Inst, Module, VerifyError};
+
+use context::Context;
+use inline::Callees;
+use pipeline::Pipeline;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Options {
@@ -30,6 +48,17 @@ pub enum Target {
     Gpu,
 }
 
+impl Target {
+    /// Whether lowering for a target is still to come.
+    fn is_early(self) -> bool {
+        matches!(self, Target::Any | Target::Analysis)
+    }
+
+    fn is_scalar(self) -> bool {
+        self == Target::Host
+    }
+}
+
 /// The verifier found a fault after a pass.
 #[derive(Clone, Debug)]
 pub struct Failure {
@@ -47,34 +76,30 @@ impl std::error::Error for Failure {}
 
 /// Optimises every function, and drops the internal definitions that [`Module::roots`] do not lead to.
 pub fn optimise(module: &mut Module, options: &Options) -> Result<(), Failure> {
-    optimise_functions(module, &module.functions.keys().collect::<Vec<_>>(), options)
+    schedule::whole_module(module, options)
 }
 
 /// Optimises some functions, and inlines into them. The rest of the module stays as it is.
 pub fn optimise_functions(module: &mut Module, functions: &[FuncId], options: &Options) -> Result<(), Failure> {
-    for &function in functions {
-        if let Some(mut body) = module.functions[function].body().cloned() {
-            optimise_body(module, function, &mut body, options)?;
-        }
-    }
-    Ok(())
+    schedule::some_functions(module, functions, options)
 }
 
 /// Optimises a body that has the signature of `function`, such as a specialised copy, for `options.target` alone.
 pub fn optimise_body(module: &Module, function: FuncId, body: &mut Body, options: &Options) -> Result<(), Failure> {
-    clean_up(module, body);
-    match options.verify {
-        true => ferry_ir::verify_body(module, function, body).map_err(|error| Failure { pass: "input", error }),
-        false => Ok(()),
-    }
+    Pipeline::new(module, function, body, options).simplify(&Callees::new(module))?;
+    Pipeline::new(module, function, body, options).finish()
 }
 
 /// Replaces a direct call by its callee's body, if that is possible, and says whether it was.
-pub fn inline_call(_module: &Module, _body: &mut Body, _call: Inst) -> bool {
-    false
+pub fn inline_call(module: &Module, body: &mut Body, call: Inst) -> bool {
+    let options = Options { level: 1, verify: false, interposable: false, target: Target::Host };
+    inline::one_call(&Context::new(module, &options), body, call)
 }
 
 /// Folds constants and constant branches, merges blocks, and drops dead code. It leaves memory alone.
-pub fn clean_up(_module: &Module, body: &mut Body) {
-    body.remove_unreachable_blocks();
+pub fn clean_up(module: &Module, body: &mut Body) {
+    let cx = Context::cautious(module);
+    simplify::values(&cx, body);
+    flow::dead_code::run(&cx, body);
+    flow::tidy::run(&cx, body);
 }

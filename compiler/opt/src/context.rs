@@ -1,0 +1,48 @@
+//! What a pass may know besides the body that it works on.
+
+use ferry_ir::*;
+
+use crate::{Options, Target};
+
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub module: &'a Module,
+    pub target: Target,
+    pub level: u8,
+    interposable: bool,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(module: &'a Module, options: &Options) -> Context<'a> {
+        Context { module, target: options.target, level: options.level, interposable: options.interposable }
+    }
+
+    /// For work that is right whatever the options are.
+    pub fn cautious(module: &'a Module) -> Context<'a> {
+        Context { module, target: Target::Any, level: 1, interposable: true }
+    }
+
+    pub fn effects(&self, body: &Body, inst: Inst) -> Effects {
+        self.module.effects(body, inst)
+    }
+
+    /// Whether the definition in this module is the one that the program will use, or an equivalent.
+    pub fn is_final(&self, symbol: SymbolId) -> bool {
+        let data = self.module.symbol(symbol);
+        self.module.is_defined(symbol)
+            && match data.linkage {
+                Linkage::Internal | Linkage::InlineOnly => true,
+                Linkage::External => !self.interposable || data.visibility != Visibility::Default,
+                Linkage::Weak | Linkage::Common => false,
+            }
+    }
+
+    /// Whether a second copy of an instruction is harmless.
+    pub fn may_duplicate(&self, body: &Body, inst: Inst) -> bool {
+        match body.insts[inst].op {
+            // A fork's body has one user, a marker names one loop, and assembly may define a label.
+            Op::Fork(_) | Op::LoopMarker(_) | Op::Asm(_) => false,
+            _ => !self.effects(body, inst).contains(Effects::CONVERGENT),
+        }
+    }
+}

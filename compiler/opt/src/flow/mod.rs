@@ -1,0 +1,7 @@
+//! Passes that reshape control flow.
+
+pub mod constants;
+pub mod dead_code;
+pub mod selects;
+pub mod threading;
+pub mod tidy;

@@ -1,0 +1,131 @@
+//! The order of the passes over one function.
+
+use ferry_ir::{Attributes, Body, FuncId, Module, verify_body};
+
+use crate::context::Context;
+use crate::flow::{constants, dead_code, selects, threading, tidy};
+use crate::inline::{self, Callees, calls_returns_twice};
+use crate::loops::{has_cycle, hoist, rotate, sink_stores};
+use crate::memory::{dead_stores, promote, split};
+use crate::{Failure, Options, Target, attributes, division, simplify};
+
+pub struct Pipeline<'a> {
+    cx: Context<'a>,
+    body: &'a mut Body,
+    function: FuncId,
+    verify: bool,
+}
+
+type Outcome<T = ()> = Result<T, Failure>;
+
+/// How many times inlining looks again at the calls that it has exposed.
+const INLINING_ROUNDS: u32 = 6;
+
+impl<'a> Pipeline<'a> {
+    pub fn new(module: &'a Module, function: FuncId, body: &'a mut Body, options: &Options) -> Pipeline<'a> {
+        let mut cx = Context::new(module, options);
+        // When `setjmp` returns again, only what is in memory is as the program left it.
+        if cx.level > 0 && calls_returns_twice(module, body) {
+            cx.level = 0;
+        }
+        Pipeline { cx, body, function, verify: options.verify }
+    }
+
+    /// Makes the body small and plain, which is how its callers should inline it. Gives the attributes that it implies.
+    pub fn simplify(mut self, callees: &Callees) -> Outcome<Attributes> {
+        self.run("the front end", |_, _| ())?;
+        if self.cx.level == 0 {
+            self.run("constants", constants::run)?;
+            for _ in 0..INLINING_ROUNDS {
+                if !self.run("inline", |cx, body| inline::run(cx, callees, body))? {
+                    break;
+                }
+                self.run("constants", constants::run)?;
+            }
+            return Ok(Attributes::empty());
+        }
+        self.slots_to_values()?;
+        self.scalars()?;
+        for _ in 0..INLINING_ROUNDS {
+            if !self.run("inline", |cx, body| inline::run(cx, callees, body))? {
+                break;
+            }
+            self.slots_to_values()?;
+            self.scalars()?;
+        }
+        self.branches()?;
+        if has_cycle(self.body) {
+            self.loops()?;
+        }
+        self.body.compact();
+        let is_final = self.cx.is_final(self.function.into());
+        Ok(if is_final { attributes::infer(&self.cx, self.body) } else { Attributes::empty() })
+    }
+
+    /// Tunes the body for its target, in ways that would hinder further analysis.
+    pub fn finish(mut self) -> Outcome {
+        if self.cx.level == 0 || self.cx.target.is_early() {
+            return Ok(());
+        }
+        self.run("dead stores", dead_stores::run)?;
+        if self.run("division", division::run)? {
+            self.run("simplify", simplify::values)?;
+        }
+        self.sweep()?;
+        self.body.compact();
+        Ok(())
+    }
+
+    fn slots_to_values(&mut self) -> Outcome {
+        self.run("promote", promote::run)?;
+        // A promoted pointer may have been all that let another slot's address escape.
+        for _ in 0..3 {
+            if self.body.slots.is_empty() || !self.run("split", split::run)? {
+                break;
+            }
+            self.run("promote", promote::run)?;
+        }
+        Ok(())
+    }
+
+    fn scalars(&mut self) -> Outcome {
+        self.run("simplify", simplify::values_and_loads)?;
+        self.sweep()
+    }
+
+    fn sweep(&mut self) -> Outcome {
+        self.run("dead code", dead_code::run)?;
+        self.run("tidy", tidy::run)
+    }
+
+    fn branches(&mut self) -> Outcome {
+        for _ in 0..3 {
+            let selected = self.run("selects", selects::run)?;
+            let threaded = self.cx.target != Target::Lanes && self.run("threading", threading::run)?;
+            if !selected && !threaded {
+                break;
+            }
+            self.scalars()?;
+        }
+        Ok(())
+    }
+
+    fn loops(&mut self) -> Outcome {
+        self.run("constants", constants::run)?;
+        self.run("rotate", rotate::run)?;
+        self.run("hoist", hoist::run)?;
+        if self.cx.target != Target::Analysis && self.run("sink stores", sink_stores::run)? {
+            self.run("promote", promote::run)?;
+            self.run("hoist", hoist::run)?;
+        }
+        self.scalars()
+    }
+
+    fn run<T>(&mut self, pass: &'static str, run: impl FnOnce(&Context, &mut Body) -> T) -> Outcome<T> {
+        let result = run(&self.cx, self.body);
+        if self.verify {
+            verify_body(self.cx.module, self.function, self.body).map_err(|error| Failure { pass, error })?;
+        }
+        Ok(result)
+    }
+}
