@@ -8,6 +8,7 @@ mod legalize;
 mod link;
 mod lower;
 mod spaces;
+mod vectors;
 
 use ferry_abi::image::Manifest;
 use ferry_ir::{Loc, Message, MessageKind, Module, SymbolId};

@@ -5,11 +5,12 @@ use std::fmt::{self, Display, Write};
 use ferry_abi::image::{Fragment, placeholder};
 use ferry_ir::analysis::{Cfg, Dominators, LoopForest, LoopId, use_counts};
 use ferry_ir::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::code::{Class, Code, Exit, Kind, Label, Line, Out, Reg};
 use super::{call, is_data, registers, resolve};
 use crate::spaces::{Space, Spaces, read_only_loads};
+use crate::vectors::{self, Vector};
 
 /// A switch with more cases than this is split in two by a comparison.
 const MAX_CHAIN: usize = 4;
@@ -39,6 +40,8 @@ pub struct Writer<'a> {
     pub body: &'a Body,
     pub spaces: Spaces,
     pub read_only: FxHashSet<Inst>,
+    /// The wide access that each of these is a part of.
+    pub vectors: FxHashMap<Inst, &'a Vector>,
     pub uses: SecondaryMap<Value, u32>,
     pub code: Code,
     operands: SecondaryMap<Value, Option<Operand>>,
@@ -55,10 +58,13 @@ const PROLOGUE: Label = 0;
 pub fn emit(module: &Module, function: &Function, name: &str, is_kernel: bool) -> Fragment {
     let body = function.body().expect("only definitions are emitted");
     let spaces = Spaces::infer(module, body, is_kernel);
+    let read_only = read_only_loads(module, body, &spaces, is_kernel);
+    let vectors = vectors::find(body, &read_only);
     let mut writer = Writer {
         module,
         body,
-        read_only: read_only_loads(module, body, &spaces, is_kernel),
+        read_only,
+        vectors: vectors.iter().flat_map(|vector| vector.members.iter().map(move |&inst| (inst, vector))).collect(),
         spaces,
         uses: use_counts(body),
         code: Code::default(),

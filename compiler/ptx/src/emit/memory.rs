@@ -1,11 +1,13 @@
 //! Loads, stores, atomics and the dynamic stack. Atomics have the whole GPU as their scope.
 
 use ferry_ir::*;
+use smallvec::smallvec;
 
 use super::arithmetic::integer;
-use super::code::{Class, Kind, Out};
+use super::code::{Class, Kind, Out, Reg};
 use super::function::Writer;
 use crate::spaces::Space;
+use crate::vectors::split_offset;
 
 /// The type of a load or store.
 pub fn memory_type(ty: Type) -> String {
@@ -14,39 +16,47 @@ pub fn memory_type(ty: Type) -> String {
 
 impl Writer<'_> {
     /// An address operand, with constant offsets folded in.
-    fn address(&mut self, mut pointer: Value) -> String {
-        let mut offset = 0i32;
-        while let Some(InstData { op: Op::PtrAdd, args, .. }) = self.body.defining_inst(pointer)
-            && let Some(sum) =
-                self.body.as_signed(args[1]).and_then(|more| i32::try_from(more + i128::from(offset)).ok())
-        {
-            (pointer, offset) = (args[0], sum);
-        }
+    fn address(&mut self, pointer: Value) -> String {
+        let (pointer, offset) = split_offset(self.body, pointer);
         let base = self.raw(pointer);
         let base = self.in_register(base, Class::B64);
         if offset == 0 { format!("[{base}]") } else { format!("[{base}+{offset}]") }
     }
 
     pub fn access(&mut self, id: Inst) {
-        let InstData { op: Op::Load(access) | Op::Store(access), args, results, .. } = &self.body.insts[id] else {
+        let members = match self.vectors.get(&id) {
+            Some(vector) if vector.place != id => return,
+            Some(vector) => vector.members.clone(),
+            None => smallvec![id],
+        };
+        let body = self.body;
+        let InstData { op: Op::Load(access) | Op::Store(access), args, results, .. } = &body.insts[members[0]] else {
             unreachable!("it is a load or a store")
         };
         let (space, address) = (self.space(args[0]), self.address(args[0]));
         let volatile = if access.volatile && space != Space::Local { ".volatile" } else { "" };
-        let modifiers = format!("{volatile}{}", space.suffix());
-        if let Some(&result) = results.first() {
-            let cache = if self.read_only.contains(&id) { ".nc" } else { "" };
-            let (ty, out) = (memory_type(self.body.ty(result)), self.define(result));
-            let kind = if access.volatile { Kind::Effect } else { Kind::Pure };
-            self.line(kind, format!("ld{modifiers}{cache}.{ty} {out}, {address};"));
-        } else {
-            self.store(&modifiers, &address, args[1]);
+        let cache = if self.read_only.contains(&id) { ".nc" } else { "" };
+        let data = |member: &Inst| match &body.insts[*member] {
+            InstData { op: Op::Load(_), results, .. } => self.define(results[0]).to_string(),
+            store => self.register(store.args[1]).to_string(),
+        };
+        let data = members.iter().map(data).collect::<Vec<_>>().join(", ");
+        let (width, data) = match members.len() {
+            1 => (String::new(), data),
+            width => (format!(".v{width}"), format!("{{{data}}}")),
+        };
+        let ty = memory_type(body.ty(results.first().copied().unwrap_or_else(|| args[1])));
+        let modifiers = format!("{volatile}{}{cache}{width}.{ty}", space.suffix());
+        match (results.is_empty(), access.volatile) {
+            (true, _) => self.line(Kind::Effect, format!("st{modifiers} {address}, {data};")),
+            (false, true) => self.line(Kind::Effect, format!("ld{modifiers} {data}, {address};")),
+            (false, false) => self.line(Kind::Pure, format!("ld{modifiers} {data}, {address};")),
         }
     }
 
-    fn store(&mut self, modifiers: &str, address: &str, value: Value) {
-        let (ty, operand) = (self.body.ty(value), self.operand(value));
-        self.line(Kind::Effect, format!("st{modifiers}.{} {address}, {operand};", memory_type(ty)));
+    fn register(&mut self, value: Value) -> Reg {
+        let operand = self.operand(value);
+        self.in_register(operand, Class::of(self.body.ty(value)))
     }
 
     pub fn atomic(&mut self, inst: &InstData) {
@@ -73,7 +83,10 @@ impl Writer<'_> {
         }
         let Some(&pointer) = args.first() else { return };
         let (modifiers, address) = (format!(".{semantics}.gpu{}", self.space(pointer).suffix()), self.address(pointer));
-        let Some(&result) = results.first() else { return self.store(&modifiers, &address, args[1]) };
+        let Some(&result) = results.first() else {
+            let (ty, value) = (memory_type(self.body.ty(args[1])), self.register(args[1]));
+            return self.line(Kind::Effect, format!("st{modifiers}.{ty} {address}, {value};"));
+        };
         let (ty, out) = (self.body.ty(result), self.define(result));
         let operands: Vec<_> = args[1..].iter().map(|&arg| self.operand(arg)).collect();
         let text = match *op {

@@ -1,5 +1,6 @@
 //! Expands the operations that PTX lacks into those that it has. What is left maps to an instruction or two each.
 
+mod alignment;
 mod arithmetic;
 pub mod atomics;
 mod memory;
@@ -20,6 +21,7 @@ pub fn legalize(module: &mut Module) {
         rewrite(body, |b, _, inst| arithmetic::expand(b, inst));
         wide::split(body);
         rewrite(body, |b, _, inst| memory::split_unaligned(b, inst));
+        alignment::improve(module, body, is_kernel);
     });
     for function in module.functions.values_mut() {
         function.signature = wide::split_signature(&function.signature);

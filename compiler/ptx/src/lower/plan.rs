@@ -11,6 +11,8 @@ const FLAT_THREADS: u32 = 256;
 const TEAM_THREADS: u32 = 128;
 /// For a team whose forks ask for numbers that are known only at run time.
 const ROOMY_THREADS: u32 = 512;
+/// Of a loop that is long enough to fill the GPU anyway. They share the cost of starting a thread.
+const ITERATIONS_PER_THREAD: u32 = 4;
 /// The most workers in a gang whose workers have lanes.
 const MAX_WORKERS: u32 = 8;
 
@@ -139,7 +141,7 @@ fn grid(fork: &Fork, facts: Facts, rows: bool) -> Grid {
     } else if facts.contains(Facts::TEAM_THREAD_LOOP) && rows {
         Grid::PerRow
     } else if facts.intersects(Facts::TEAM_THREAD_LOOP | Facts::TEAM_LANE_LOOP) {
-        Grid::PerThread(1)
+        Grid::PerThread(ITERATIONS_PER_THREAD)
     } else if facts.contains(Facts::UNKNOWN) && fork.family == Family::OpenAcc {
         Grid::PerTeam
     } else {
