@@ -1,10 +1,15 @@
-//! Turns a lane function's body into plain code for one lane.
+//! Lane functions on one lane.
 
-use ferry_ir::{Body, Op, Type};
-use rustc_hash::FxHashMap;
+use ferry_ir::parallel::LaneFunction;
+use ferry_ir::{Body, Module, Op, Type};
 
+use crate::shape::{Shapes, is_once_for_all_lanes};
+use crate::tidy::Replacements;
+use crate::{SimdLevel, Target, Version, linearize, prepare};
+
+/// Turns a lane function's body into plain code.
 pub fn fold(body: &mut Body) {
-    let mut replacements = FxHashMap::default();
+    let mut replacements = Replacements::default();
     for block in body.layout.clone() {
         let mut insts = std::mem::take(&mut body.blocks[block].insts);
         insts.retain(|&inst| {
@@ -19,7 +24,26 @@ pub fn fold(body: &mut Body) {
         });
         body.blocks[block].insts = insts;
     }
-    body.map_uses(|value| {
-        *std::iter::successors(Some(&value), |value| replacements.get(value)).last().unwrap_or(&value)
-    });
+    replacements.apply(body);
+}
+
+/// Compiles a folded body for CPUs that have FMA, if it is plain arithmetic that gains by that.
+pub fn with_fused_arithmetic(module: &Module, function: LaneFunction, folded: &Body) -> Option<Version> {
+    let mut insts = folded.live_insts().map(|inst| &folded.insts[inst]);
+    if !insts.any(|inst| matches!(inst.op, Op::Fma | Op::MulAdd)) {
+        return None;
+    }
+    let is_plain = |inst| {
+        let data = &folded.insts[inst];
+        !module.effects(folded, inst).contains(ferry_ir::Effects::PINNED)
+            || matches!(data.op, Op::LoopMarker(_))
+            || is_once_for_all_lanes(module, data)
+    };
+    if !folded.live_insts().all(is_plain) {
+        return None;
+    }
+    let mut body = prepare::prepare(module, folded, function.promise).ok()?.body;
+    fold(&mut body);
+    let body = linearize::linearize(module, &body).ok()?;
+    crate::build(module, &body, &Shapes::new(module, &body), Target { level: SimdLevel::Avx2, lanes: 1 }).ok()
 }

@@ -13,6 +13,8 @@ pub struct Cpu {
     /// `-march=native`: no other processor will run the code.
     is_native: bool,
     widest: Option<SimdLevel>,
+    /// Overrides the cost model.
+    pub lanes: Option<u32>,
 }
 
 const SANDY_BRIDGE: Features = Features::X86_64_V2.union(Features::AVX);
@@ -132,6 +134,10 @@ impl Cpu {
             ("none", SimdLevel::Avx512),
         ];
         choose(bits, &widths).map(|level| self.widest = Some(level))
+    }
+
+    pub fn set_lanes(&mut self, count: &str) -> Outcome {
+        choose(count, &[("4", 4), ("8", 8), ("16", 16), ("32", 32), ("64", 64)]).map(|lanes| self.lanes = Some(lanes))
     }
 
     pub fn vectorises(&mut self, on: bool) {

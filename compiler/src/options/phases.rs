@@ -58,7 +58,7 @@ impl Options {
     pub fn for_simd(&self) -> ferry_simd::Options {
         let (lowest, highest) = self.code.cpu.simd_levels();
         let has_runtime = self.families.openacc || self.families.openmp;
-        ferry_simd::Options { optimize: self.level > 0, lowest, highest, has_runtime }
+        ferry_simd::Options { optimize: self.level > 0, lowest, highest, has_runtime, lanes: self.code.cpu.lanes }
     }
 
     pub fn for_host(&self) -> ferry_host::Options {

@@ -167,6 +167,7 @@ const CODE: &[Row] = &[
     hidden("-tp", Value("", |o, v| o.code.cpu.set_architecture(v))),
     hidden("-m", Joined("", |o, v| o.code.cpu.set_extension(v))),
     hidden("-mprefer-vector-width=", Joined("", |o, v| o.code.cpu.set_vector_width(v))),
+    row("-fsimd-lanes=", Joined("N", |o, v| o.code.cpu.set_lanes(v)), "Run parallel loops on N lanes, whatever it costs"),
     hidden("-ftree-vectorize -ftree-loop-vectorize -fvectorize", Switch(|o, on| o.code.cpu.vectorises(on))),
     row("-ffast-math", Switch(Options::set_fast_math), "Reorder sums, assume finite values and set no errno"),
     hidden("-funsafe-math-optimizations -fassociative-math", Switch(|o, on| o.math.reassociates = on)),

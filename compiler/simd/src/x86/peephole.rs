@@ -1,0 +1,148 @@
+//! Drops unused instructions, and lets the rest read memory for themselves.
+
+use iced_x86::Mnemonic;
+use regalloc2::VReg;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::code::*;
+use super::forms::{self, Argument};
+use crate::{SimdLevel, Target};
+
+pub fn improve(code: &mut FunctionCode, target: Target) {
+    remove_unused(code);
+    fold_loads(code, target);
+    remove_unused(code);
+}
+
+fn uses_of(block: &BlockCode) -> impl Iterator<Item = VReg> {
+    let operands = block.insts.iter().flat_map(Inst::operands).chain(block.exit.operands());
+    let args = if let Exit::Jump(_, args) = &block.exit { &args[..] } else { &[] };
+    operands.flat_map(Operand::uses).map(|reg| reg.vreg).chain(args.iter().copied())
+}
+
+fn remove_unused(code: &mut FunctionCode) {
+    let mut needs = vec![SmallVec::<[VReg; 4]>::new(); code.registers];
+    let mut work: Vec<VReg> = Vec::new();
+    for block in &code.blocks {
+        for inst in &block.insts {
+            let uses = || inst.operands().flat_map(Operand::uses).map(|reg| reg.vreg);
+            match inst.kind {
+                Kind::Value => inst.operands().filter_map(|it| it.def()).for_each(|def| {
+                    needs[def.vreg.vreg()].extend(uses());
+                }),
+                Kind::Effect | Kind::Call => work.extend(uses()),
+            }
+        }
+        work.extend(block.exit.operands().iter().flat_map(Operand::uses).map(|reg| reg.vreg));
+        if let Exit::Jump(to, args) = &block.exit {
+            code.blocks[to.index()].params.iter().zip(args).for_each(|(param, &arg)| needs[param.vreg()].push(arg));
+        }
+    }
+    let mut live = vec![false; code.registers];
+    while let Some(vreg) = work.pop() {
+        live[vreg.vreg()] = true;
+        work.extend(std::mem::take(&mut needs[vreg.vreg()]));
+    }
+    let params: Vec<Vec<VReg>> = code.blocks.iter().map(|block| block.params.clone()).collect();
+    for block in &mut code.blocks {
+        let is_used = |inst: &Inst| inst.operands().filter_map(|it| it.def()).any(|def| live[def.vreg.vreg()]);
+        block.insts.retain(|inst| inst.kind != Kind::Value || is_used(inst));
+        block.params.retain(|param| live[param.vreg()]);
+        if let Exit::Jump(to, args) = &mut block.exit {
+            let mut params = params[to.index()].iter();
+            args.retain(|_| params.next().is_some_and(|param| live[param.vreg()]));
+        }
+    }
+}
+
+/// What a register was filled with.
+#[derive(Clone, Copy)]
+struct Load {
+    address: Address,
+    bytes: u32,
+    is_broadcast: bool,
+}
+
+fn as_load(inst: &Inst) -> Option<(VReg, Load)> {
+    use Mnemonic::*;
+    let [Step { mnemonic, operands, .. }] = &inst.steps[..] else { return None };
+    let [Operand::Def(reg), Operand::Memory(address, _)] = operands[..] else { return None };
+    let (bytes, is_broadcast) = match mnemonic {
+        Vmovups | Mov => (reg.bytes, false),
+        Vmovss => (4, false),
+        Vmovsd => (8, false),
+        Vbroadcastss => (4, true),
+        Vpbroadcastq => (8, true),
+        _ => return None,
+    };
+    let is_plain = inst.kind == Kind::Value && !matches!(address.base, Base::AddressSlot(_));
+    is_plain.then_some((reg.vreg, Load { address, bytes, is_broadcast }))
+}
+
+/// A load with one user in its own block moves into that user, unless something between may write. So does each use
+/// of a constant, if there are too many of those to keep in registers. Other operands may be read from spill slots.
+fn fold_loads(code: &mut FunctionCode, target: Target) {
+    let mut counts = vec![0u32; code.registers];
+    code.blocks.iter().flat_map(uses_of).for_each(|vreg| counts[vreg.vreg()] += 1);
+    let loads = code.blocks.iter().flat_map(|block| &block.insts).filter_map(as_load);
+    let mut constants: FxHashMap<VReg, Load> = loads.filter(|(_, load)| load.address.base == Base::Pool).collect();
+    if constants.len() as u32 <= target.vector_registers() / 4 {
+        constants.clear();
+    }
+    for block in &mut code.blocks {
+        let mut fresh = FxHashMap::default();
+        for inst in &mut block.insts {
+            if let [step] = &mut inst.steps[..] {
+                fold_into(step, target, |vreg| fresh.get(&vreg).or(constants.get(&vreg)).copied());
+            }
+            fresh.extend(as_load(inst).filter(|(vreg, _)| counts[vreg.vreg()] == 1));
+            if inst.kind != Kind::Value {
+                fresh.clear();
+            }
+        }
+        if let Exit::Branch(test, _) = &mut block.exit {
+            fold_into(&mut test.step, target, |vreg| fresh.get(&vreg).copied());
+        }
+    }
+}
+
+fn fold_into(step: &mut Step, target: Target, load_of: impl Fn(VReg) -> Option<Load>) {
+    let Some(position) = step.operands.iter().rposition(|operand| matches!(operand, Operand::Use(_))) else { return };
+    let Operand::Use(reg) = step.operands[position] else { return };
+    let like = Extent::Like(reg.vreg.class(), reg.bytes);
+    let folded = load_of(reg.vreg).and_then(|load| {
+        let extent =
+            if load.is_broadcast { Extent::Broadcast { element: load.bytes, vector: reg.bytes } } else { like };
+        let bytes = bytes_read(step, position, extent, target)?;
+        (load.is_broadcast || bytes <= load.bytes).then_some(Operand::Memory(load.address, extent))
+    });
+    if let Some(operand) = folded.or(bytes_read(step, position, like, target).map(|_| Operand::UseAnywhere(reg))) {
+        step.operands[position] = operand;
+    }
+}
+
+/// How much a step would read if one of its operands were in memory, if it has such a form.
+fn bytes_read(step: &Step, position: usize, extent: Extent, target: Target) -> Option<u32> {
+    let mut arguments = SmallVec::<[Argument; 4]>::new();
+    let (mut masked, mut moved) = (false, 0);
+    for (index, operand) in step.operands.iter().enumerate() {
+        match *operand {
+            _ if index == position => {
+                moved = arguments.len();
+                arguments.push(Argument::Memory(extent));
+            }
+            Operand::Use(reg) | Operand::Def(reg) | Operand::Tied { result: reg, .. } => {
+                arguments.push(Argument::Register(reg.vreg.class(), reg.bytes));
+            }
+            Operand::Immediate(value) => arguments.push(Argument::Immediate(value)),
+            Operand::Mask { .. } => masked = true,
+            _ => return None,
+        }
+    }
+    // With AVX-512 the other operands may get registers that only its own encodings can name.
+    let has_vectors =
+        step.operands.iter().flat_map(|it| it.uses().chain(it.def())).any(|reg| reg.vreg.class() == VECTOR);
+    let evex = has_vectors && target.level == SimdLevel::Avx512;
+    forms::find(step.mnemonic, &arguments, masked, Some(evex))?.memory_bytes(moved)
+}
