@@ -16,6 +16,7 @@ fn main() {
     println!("cargo::rerun-if-env-changed=FERRY_PREBUILT_RUNTIME");
     // These folders are embedded whole, so a new file must cause a rebuild too.
     println!("cargo::rerun-if-changed=../runtime/include");
+    println!("cargo::rerun-if-changed=../libgcc-nvptx");
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     let profile = out.ancestors().nth(3).expect("OUT_DIR is PROFILE/build/PACKAGE/out");
     let is_release = env::var("PROFILE").is_ok_and(|profile| profile == "release");

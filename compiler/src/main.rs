@@ -4,6 +4,7 @@
 //! translation unit, and [`link`] joins the objects.
 
 mod build;
+mod device_library;
 mod failure;
 mod link;
 mod make_rule;

@@ -1,8 +1,10 @@
 //! The way from the tokens of one translation unit to its object file.
 
+use crate::device_library;
 use crate::failure::{self, Failure, Result};
 use crate::messages::report;
 use crate::options::{Goal, Options, Stage};
+use ferry_abi::image::{self, Unit};
 use ferry_ir::Module;
 use ferry_opt::Target;
 use ferry_preprocessor::Preprocessed;
@@ -10,16 +12,20 @@ use ferry_source::Diagnostics;
 
 /// Returns the object, or the text of the stage that the goal names.
 pub fn compile(unit: Preprocessed, options: &Options, diagnostics: &Diagnostics) -> Result<Vec<u8>> {
-    let _ = (unit, options, diagnostics);
-    Err("this build has no C front end".into())
+    let module = ferry_c::compile(unit, &options.for_front_end(), diagnostics).ok_or(Failure::Reported)?;
+    compile_module(module, options, diagnostics)
 }
 
 pub fn compile_module(mut module: Module, options: &Options, diagnostics: &Diagnostics) -> Result<Vec<u8>> {
-    module.files.iter_mut().for_each(|file| *file = options.debug_prefixes.apply(file));
     match options.goal {
         Goal::CheckSyntax => return Ok(Vec::new()),
         Goal::Emit(Stage::FrontIr) => return Ok(module.to_string().into_bytes()),
-        Goal::Emit(Stage::Ptx) => return Err("this build does not offload".into()),
+        Goal::Emit(Stage::Ptx) => {
+            let device = ferry_ptx::compile(&module, &device_library::module_defining, &options.for_ptx());
+            report(device.messages, &module, options, diagnostics)?;
+            let units: Vec<Unit> = device.manifest.iter().map(Unit::new).collect();
+            return Ok(image::join(&units, 0).ptx.into_bytes());
+        }
         _ => {}
     }
 

@@ -142,7 +142,8 @@ pub struct Dialect {
     pub unsigned_char: bool,
     pub short_enums: bool,
     pub wrapv: bool,
-    pub strict_aliasing: bool,
+    /// Without it, the `-O` level decides.
+    pub strict_aliasing: Option<bool>,
     pub builtins: bool,
     /// From `-fno-builtin-NAME`.
     pub disabled_builtins: Vec<String>,
@@ -160,7 +161,7 @@ impl Default for Dialect {
             unsigned_char: false,
             short_enums: false,
             wrapv: false,
-            strict_aliasing: true,
+            strict_aliasing: None,
             builtins: true,
             disabled_builtins: Vec::new(),
             pthread: false,

@@ -4,7 +4,7 @@ use super::{Language, Options};
 use crate::failure::Result;
 use crate::{queries, runtime, tool};
 use ferry_host::{DebugOptions, Output, StackProtector};
-use ferry_preprocessor::{FREESTANDING_HEADERS, IncludeDir, MacroOption, Standard, TextForm};
+use ferry_preprocessor::{FREESTANDING_HEADERS, Features, IncludeDir, MacroOption, Standard, TextForm};
 use rustc_hash::FxHashSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -25,7 +25,11 @@ impl Options {
             allow_missing_headers: self.make_rule.allows_missing_headers,
             prefix_map: self.macro_prefixes.clone(),
             time: build_time()?,
-            //FEATURES
+            features: Features {
+                has_builtin: ferry_c::has_builtin,
+                has_attribute: ferry_c::has_attribute,
+                has_c_attribute: ferry_c::has_c_attribute,
+            },
             ..Default::default()
         };
         if matches!(language, Language::C | Language::AssemblyWithMacros) {
@@ -44,6 +48,34 @@ impl Options {
             (_, true) => TextForm::Plain,
             _ => TextForm::WithLineMarkers,
         }
+    }
+
+    pub fn for_front_end(&self) -> ferry_c::Options {
+        let (dialect, math) = (&self.dialect, &self.math);
+        ferry_c::Options {
+            standard: dialect.standard,
+            gnu: !dialect.strict,
+            optimize: self.level > 0,
+            debug_info: self.debug,
+            signed_char: !dialect.unsigned_char,
+            short_enums: dialect.short_enums,
+            wrapv: dialect.wrapv,
+            strict_aliasing: dialect.strict_aliasing.unwrap_or(self.level >= 2),
+            contract: math.contracts.unwrap_or(!dialect.strict),
+            fast_math: math.reassociates && math.finite_only,
+            math_errno: !math.omits_errno,
+            builtins: dialect.builtins,
+            disabled_builtins: dialect.disabled_builtins.clone(),
+            gnu89_inline: self.has_gnu89_inline(),
+            common: self.code.common,
+            visibility: self.code.visibility,
+            prefix_map: self.debug_prefixes.clone(),
+            openmp: self.families.openmp,
+        }
+    }
+
+    pub fn for_ptx(&self) -> ferry_ptx::Options {
+        ferry_ptx::Options { level: self.level, verify: self.verify }
     }
 
     pub fn for_optimiser(&self, target: ferry_opt::Target) -> ferry_opt::Options {

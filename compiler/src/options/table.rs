@@ -152,7 +152,7 @@ const LANGUAGE: &[Row] = &[
     hidden("-fshort-enums", Switch(|o, on| o.dialect.short_enums = on)),
     row("-fwrapv", Switch(|o, on| o.dialect.wrapv = on), "Let signed arithmetic wrap"),
     hidden("-fstrict-overflow", Switch(|o, on| o.dialect.wrapv = !on)),
-    hidden("-fstrict-aliasing", Switch(|o, on| o.dialect.strict_aliasing = on)),
+    hidden("-fstrict-aliasing", Switch(|o, on| o.dialect.strict_aliasing = Some(on))),
     hidden("-pthread", Flag(|o| o.dialect.pthread = true)),
     hidden("-finput-charset= -fexec-charset=", Joined("", |_, v| choose(&v.to_lowercase(), &[("utf-8", ()), ("utf8", ())]))),
 ];

@@ -10,7 +10,7 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ use std::sync::Arc;
 pub static FREESTANDING_HEADERS: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/../include");
 
 /// The folder that embedded headers seem to be in.
-const EMBEDDED_FOLDER: &str = "<ferry>";
+pub const EMBEDDED_FOLDER: &str = "<ferry>";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Dependency {
@@ -72,6 +72,9 @@ impl<'a> Headers<'a> {
 
     /// Looks in the folder `beside`, if there is one, and then in the search path from `first_dir` on.
     pub fn find(&mut self, name: &Path, beside: Option<&Path>, first_dir: usize) -> io::Result<Option<Found>> {
+        if let Some(Ok(inside)) = beside.map(|folder| folder.strip_prefix(EMBEDDED_FOLDER)) {
+            return self.find(&without_dots(&inside.join(name)), None, first_dir);
+        }
         if let Some(path) = beside.or(name.is_absolute().then_some(Path::new(""))).map(|folder| folder.join(name))
             && let Some(header) = self.read_from_disk(&path)?
         {
@@ -110,9 +113,6 @@ impl<'a> Headers<'a> {
     }
 
     fn read_from_disk(&mut self, path: &Path) -> io::Result<Option<Rc<Header>>> {
-        if path.starts_with(EMBEDDED_FOLDER) {
-            return Ok(None);
-        }
         if let Some(known) = self.by_path.get(path.as_os_str()) {
             return Ok(known.clone());
         }
@@ -136,6 +136,18 @@ impl<'a> Headers<'a> {
         self.by_inode.insert(inode, header.clone());
         Ok(header)
     }
+}
+
+/// Embedded folders have no `.` and `..` entries.
+fn without_dots(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut plain, component| {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => _ = plain.pop(),
+            _ => plain.push(component),
+        }
+        plain
+    })
 }
 
 fn is_absence(error: &io::Error) -> bool {

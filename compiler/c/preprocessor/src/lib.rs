@@ -23,7 +23,7 @@ mod symbol;
 mod token;
 mod warnings;
 
-pub use headers::{Dependency, FREESTANDING_HEADERS, read_source};
+pub use headers::{Dependency, EMBEDDED_FOLDER, FREESTANDING_HEADERS, read_source};
 pub use options::{Features, IncludeDir, MacroOption, Options, PrefixMap, Standard};
 pub use print::TextForm;
 pub use symbol::{Interner, Symbol};
