@@ -10,20 +10,32 @@ pub struct Context<'a> {
     pub target: Target,
     pub level: u8,
     interposable: bool,
+    /// Slots that must stay in memory.
+    pub kept_slots: Option<&'a EntitySet<Slot>>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(module: &'a Module, options: &Options) -> Context<'a> {
-        Context { module, target: options.target, level: options.level, interposable: options.interposable }
+        Context {
+            module,
+            target: options.target,
+            level: options.level,
+            interposable: options.interposable,
+            kept_slots: None,
+        }
     }
 
     /// For work that is right whatever the options are.
     pub fn cautious(module: &'a Module) -> Context<'a> {
-        Context { module, target: Target::Any, level: 1, interposable: true }
+        Context { module, target: Target::Any, level: 1, interposable: true, kept_slots: None }
     }
 
     pub fn effects(&self, body: &Body, inst: Inst) -> Effects {
         self.module.effects(body, inst)
+    }
+
+    pub fn may_promote(&self, body: &Body, slot: Slot) -> bool {
+        !body.slots[slot].shared_by_lanes && self.kept_slots.is_none_or(|kept| !kept.contains(slot))
     }
 
     /// Whether the definition in this module is the one that the program will use, or an equivalent.

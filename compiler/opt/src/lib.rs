@@ -3,9 +3,11 @@
 //! No entry point renumbers symbols: a definition that is dropped becomes a declaration that nothing refers to.
 //! Blocks, instructions, values and slots are renumbered freely.
 
+pub mod affine;
 mod alias;
 mod attributes;
 mod context;
+pub mod dependence;
 mod division;
 mod evaluate;
 mod flow;

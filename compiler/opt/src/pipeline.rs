@@ -1,6 +1,6 @@
 //! The order of the passes over one function.
 
-use ferry_ir::{Attributes, Body, FuncId, Module, verify_body};
+use ferry_ir::{Attributes, Body, EntitySet, FuncId, Module, Slot, verify_body};
 
 use crate::context::Context;
 use crate::flow::{constants, dead_code, selects, threading, tidy};
@@ -31,6 +31,12 @@ impl<'a> Pipeline<'a> {
         Pipeline { cx, body, function, verify: options.verify }
     }
 
+    /// Leaves some slots in memory. For [`Target::Analysis`], all slots also keep their numbers.
+    pub fn keeping(mut self, slots: &'a EntitySet<Slot>) -> Pipeline<'a> {
+        self.cx.kept_slots = Some(slots);
+        self
+    }
+
     /// Makes the body small and plain, which is how its callers should inline it. Gives the attributes that it implies.
     pub fn simplify(mut self, callees: &Callees) -> Outcome<Attributes> {
         self.run("the front end", |_, _| ())?;
@@ -57,7 +63,9 @@ impl<'a> Pipeline<'a> {
         if has_cycle(self.body) {
             self.loops()?;
         }
-        self.body.compact();
+        if self.cx.target != Target::Analysis {
+            self.body.compact();
+        }
         let is_final = self.cx.is_final(self.function.into());
         Ok(if is_final { attributes::infer(&self.cx, self.body) } else { Attributes::empty() })
     }

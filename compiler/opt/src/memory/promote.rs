@@ -9,10 +9,10 @@ use ferry_ir::*;
 use crate::context::Context;
 use crate::rewrite::Substitution;
 
-pub fn run(_: &Context, body: &mut Body) {
+pub fn run(cx: &Context, body: &mut Body) {
     let cfg = Cfg::new(body);
     body.layout = cfg.order().to_vec();
-    let variables = variables(body);
+    let variables = variables(cx, body);
     if variables.values().any(Option::is_some) {
         let dominators = Dominators::new(body, &cfg);
         let params = add_params(body, &cfg, &dominators, &variables);
@@ -39,14 +39,14 @@ fn access(body: &Body, inst: &InstData) -> Option<(Slot, Value)> {
     }
 }
 
-fn variables(body: &Body) -> Variables {
+fn variables(cx: &Context, body: &Body) -> Variables {
     let (mut types, mut refused) = (Variables::new(), Vec::new());
     for &block in &body.layout {
         for &inst in &body.blocks[block].insts {
             let inst = &body.insts[inst];
             let accessed = access(body, inst);
             if let Some((slot, value)) = accessed
-                && (*types[slot].get_or_insert(body.ty(value)) != body.ty(value) || body.slots[slot].shared_by_lanes)
+                && (*types[slot].get_or_insert(body.ty(value)) != body.ty(value) || !cx.may_promote(body, slot))
             {
                 refused.push(slot);
             }

@@ -50,9 +50,14 @@ struct Splitter {
 }
 
 /// The layout must be in reverse post-order. Says whether it split anything.
-pub fn run(_: &Context, body: &mut Body) -> bool {
+pub fn run(cx: &Context, body: &mut Body) -> bool {
     let mut splitter = Splitter::default();
     splitter.survey(body);
+    splitter
+        .plans
+        .iter_mut()
+        .take(body.slots.len())
+        .for_each(|(slot, plan)| plan.refused |= !cx.may_promote(body, slot));
     splitter.share_layouts();
     let mut any = false;
     building(body, |builder| {
@@ -102,7 +107,6 @@ impl Splitter {
         let size = body.slots[slot].size;
         let constant = |value| body.as_bits(value).map(|bits| bits as u64);
         let ty = match (&inst.op, index) {
-            _ if body.slots[slot].shared_by_lanes => return None,
             (Op::PtrAdd, 0) => {
                 self.places[inst.results[0]] = Some((slot, offset.wrapping_add(constant(inst.args[1])?)));
                 self.plans[slot].has_parts = true;

@@ -8,10 +8,9 @@ use crate::interpret::run;
 
 const TARGETS: [Target; 6] = [Target::Host, Target::Gpu, Target::Host, Target::Lanes, Target::Any, Target::Analysis];
 
-/// `FERRY_TEST_SEEDS=N` tries more programs.
 #[test]
 fn optimised_programs_agree_with_their_originals() {
-    let seeds = std::env::var("FERRY_TEST_SEEDS").map_or(120, |count| count.parse().unwrap());
+    let seeds = crate::seeds(120);
     let mut compared = 0;
     for seed in 0..seeds {
         let mut random = Random(seed);
