@@ -1,0 +1,7 @@
+//! Tests of the simulator through the API that it exports.
+
+#[macro_use]
+mod harness;
+
+mod cuda_features;
+mod cuda_workloads;
