@@ -86,6 +86,12 @@ pub fn optimise_functions(module: &mut Module, functions: &[FuncId], options: &O
     schedule::some_functions(module, functions, options)
 }
 
+/// Unrolls loops and reduces their strength for [`Target::Host`], after [`optimise`] and after any vectoriser, which
+/// needs them as they were. For a GPU, [`optimise`] does this itself.
+pub fn tune_loops(module: &mut Module, options: &Options) -> Result<(), Failure> {
+    schedule::tune_loops(module, options)
+}
+
 /// Optimises a body that has the signature of `function`, such as a specialised copy, for `options.target` alone.
 pub fn optimise_body(module: &Module, function: FuncId, body: &mut Body, options: &Options) -> Result<(), Failure> {
     Pipeline::new(module, function, body, options).simplify(&Callees::new(module))?;

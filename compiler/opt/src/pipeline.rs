@@ -3,9 +3,9 @@
 use ferry_ir::{Attributes, Body, EntitySet, FuncId, Module, Slot, verify_body};
 
 use crate::context::Context;
-use crate::flow::{constants, dead_code, selects, threading, tidy};
+use crate::flow::{constants, dead_code, selects, tail_recursion, threading, tidy};
 use crate::inline::{self, Callees, calls_returns_twice};
-use crate::loops::{has_cycle, hoist, rotate, sink_stores};
+use crate::loops::{has_cycle, hoist, rotate, sink_stores, strength, unroll};
 use crate::memory::{dead_stores, promote, split};
 use crate::{Failure, Options, Target, attributes, division, simplify};
 
@@ -20,6 +20,9 @@ type Outcome<T = ()> = Result<T, Failure>;
 
 /// How many times inlining looks again at the calls that it has exposed.
 const INLINING_ROUNDS: u32 = 6;
+
+/// How many levels of a nest may be unrolled away.
+const UNROLLING_ROUNDS: u32 = 4;
 
 impl<'a> Pipeline<'a> {
     pub fn new(module: &'a Module, function: FuncId, body: &'a mut Body, options: &Options) -> Pipeline<'a> {
@@ -59,6 +62,12 @@ impl<'a> Pipeline<'a> {
             self.slots_to_values()?;
             self.scalars()?;
         }
+        let function = self.function;
+        if self.cx.target != Target::Analysis
+            && self.run("tail recursion", |cx, body| tail_recursion::run(cx, function, body))?
+        {
+            self.run("tidy", tidy::run)?;
+        }
         self.branches()?;
         if has_cycle(self.body) {
             self.loops()?;
@@ -80,7 +89,28 @@ impl<'a> Pipeline<'a> {
             self.run("simplify", simplify::values)?;
         }
         self.sweep()?;
+        if self.cx.target == Target::Gpu {
+            return self.tune_loops();
+        }
         self.body.compact();
+        Ok(())
+    }
+
+    /// Makes loops fast, and past recognition.
+    pub fn tune_loops(mut self) -> Outcome {
+        if self.cx.level >= 2 && self.cx.target != Target::Lanes && has_cycle(self.body) {
+            if self.run("unroll partly", unroll::partly)? {
+                self.run("tidy", tidy::run)?;
+                self.scalars()?;
+            }
+            if self.run("strength", strength::run)? {
+                self.run("simplify", simplify::values)?;
+                self.run("dead code", dead_code::run)?;
+                self.run("hoist", hoist::run)?;
+            }
+            self.run("tidy", tidy::run)?;
+            self.body.compact();
+        }
         Ok(())
     }
 
@@ -121,6 +151,20 @@ impl<'a> Pipeline<'a> {
     fn loops(&mut self) -> Outcome {
         self.run("constants", constants::run)?;
         self.run("rotate", rotate::run)?;
+        self.invariants()?;
+        if self.cx.level < 2 || self.cx.target.is_early() {
+            return Ok(());
+        }
+        let mut rounds = 0;
+        while rounds < UNROLLING_ROUNDS && self.run("unroll fully", unroll::fully)? {
+            self.scalars()?;
+            self.slots_to_values()?;
+            rounds += 1;
+        }
+        if rounds > 0 { self.invariants() } else { self.run("tidy", tidy::run) }
+    }
+
+    fn invariants(&mut self) -> Outcome {
         self.run("hoist", hoist::run)?;
         if self.cx.target != Target::Analysis && self.run("sink stores", sink_stores::run)? {
             self.run("promote", promote::run)?;

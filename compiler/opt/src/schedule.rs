@@ -27,6 +27,11 @@ pub fn some_functions(module: &mut Module, functions: &[FuncId], options: &Optio
     finish(module, &functions, options)
 }
 
+pub fn tune_loops(module: &mut Module, options: &Options) -> Result<(), Failure> {
+    let functions: Vec<FuncId> = module.functions.keys().collect();
+    in_parallel(module, &functions, options, |pipeline| pipeline.tune_loops()).map(drop)
+}
+
 fn simplify(module: &mut Module, functions: &[FuncId], mut callees: Callees, options: &Options) -> Result<(), Failure> {
     functions.iter().for_each(|&id| _ = callees.pending.insert(id));
     for wave in waves(module, functions, &callees.pending) {

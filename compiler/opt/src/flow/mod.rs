@@ -3,5 +3,6 @@
 pub mod constants;
 pub mod dead_code;
 pub mod selects;
+pub mod tail_recursion;
 pub mod threading;
 pub mod tidy;

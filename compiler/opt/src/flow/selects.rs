@@ -10,7 +10,7 @@ use ferry_ir::*;
 
 use crate::Target;
 use crate::context::Context;
-use crate::rewrite::building;
+use crate::rewrite::{Expr, building};
 
 /// The layout must be in reverse post-order. Says whether it changed anything.
 pub fn run(cx: &Context, body: &mut Body) -> bool {
@@ -41,7 +41,7 @@ fn convert(cx: &Context, body: &mut Body, block: Block, entries: &mut SecondaryM
             _ => (None, edge),
         }
     });
-    (first.1.to == second.1.to).then_some(())?;
+    (first.1.to == second.1.to && !picks_lanes(body, condition)).then_some(())?;
     let arms = [first, second].map(|(block, edge)| Arm { block, edge: edge.clone() });
     is_worthwhile(cx, body, &arms)?.then_some(())?;
 
@@ -58,6 +58,15 @@ fn convert(cx: &Context, body: &mut Body, block: Block, entries: &mut SecondaryM
         builder.jump(Edge { to: join, args });
     });
     Some(())
+}
+
+/// The test that turns off the lanes past a loop's end stays a branch, which the vectoriser makes its mask of.
+fn picks_lanes(body: &Body, condition: Value) -> bool {
+    let Some(Expr::Compare(_, mut lane, _)) = Expr::of(body, condition) else { return false };
+    if let Some(Expr::Cast(_, narrow)) = Expr::of(body, lane) {
+        lane = narrow;
+    }
+    body.defining_inst(lane).is_some_and(|inst| inst.op == Op::LaneIndex)
 }
 
 fn is_worthwhile(cx: &Context, body: &Body, arms: &[Arm; 2]) -> Option<bool> {

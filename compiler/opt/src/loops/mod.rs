@@ -3,6 +3,8 @@
 pub mod hoist;
 pub mod rotate;
 pub mod sink_stores;
+pub mod strength;
+pub mod unroll;
 
 use ferry_ir::analysis::{Cfg, Dominators, LoopForest, LoopId};
 use ferry_ir::*;

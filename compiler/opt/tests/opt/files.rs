@@ -4,7 +4,7 @@
 //! must be found in that order in the function above them, and `; lacks: TEXT` nowhere in it.
 
 use ferry_ir::text::function_to_string;
-use ferry_opt::{Options, Target, optimise};
+use ferry_opt::{Options, Target, optimise, tune_loops};
 
 fn options(text: &str) -> Options {
     let mut options = Options { level: 2, verify: true, interposable: false, target: Target::Host };
@@ -27,7 +27,11 @@ fn files_meet_their_expectations() {
         let path = entry.unwrap().path();
         let text = std::fs::read_to_string(&path).unwrap();
         let mut module = crate::parsed(&text);
-        optimise(&mut module, &options(&text)).unwrap();
+        let options = options(&text);
+        optimise(&mut module, &options).unwrap();
+        if options.target == Target::Host {
+            tune_loops(&mut module, &options).unwrap();
+        }
         for (function, source) in module.functions.keys().zip(text.split("\nfunction ").skip(1)) {
             let printed = function_to_string(&module, function);
             let mut rest = printed.as_str();

@@ -1,7 +1,7 @@
 //! Seeded random programs must behave alike before and after optimisation.
 
 use ferry_ir::Type;
-use ferry_opt::{Options, Target, optimise};
+use ferry_opt::{Options, Target, optimise, tune_loops};
 
 use crate::generate::{Random, program};
 use crate::interpret::run;
@@ -16,9 +16,11 @@ fn optimised_programs_agree_with_their_originals() {
         let mut random = Random(seed);
         let original = program(&mut random);
         let mut optimised = original.clone();
-        let level = if seed % 25 == 0 { 0 } else { 2 };
+        let level = if seed % 25 == 0 { 0 } else { random.pick(&[2, 3]) };
         let options = Options { level, verify: true, interposable: false, target: random.pick(&TARGETS) };
-        optimise(&mut optimised, &options).unwrap_or_else(|failure| panic!("seed {seed}: {failure}\n{original}"));
+        optimise(&mut optimised, &options)
+            .and_then(|()| if options.target == Target::Host { tune_loops(&mut optimised, &options) } else { Ok(()) })
+            .unwrap_or_else(|failure| panic!("seed {seed}: {failure}\n{original}"));
         for _ in 0..3 {
             let [a, b] = [Type::I32, Type::I64].map(|ty| (random.number(ty) as u128 & ty.mask()) as u64);
             let args = [a, b, random.pick(&[0, 256]), random.pick(&[0, 256])];
