@@ -1,11 +1,9 @@
-//! A compiled function, whatever made it: Cranelift, the SIMD back end or [`crate::stubs`].
+//! A compiled function, whether Cranelift or the SIMD back end made it.
 
 use std::borrow::Cow;
 
 use ferry_ir::{CodeReferenceKind, Loc, MachineCode, Slot, SymbolId};
 use object::elf;
-
-use crate::stubs::Stub;
 
 #[derive(Debug, Default)]
 pub struct Code {
@@ -14,7 +12,10 @@ pub struct Code {
     pub relocations: Vec<Relocation>,
     /// Each code offset at which a source location begins, in order.
     pub lines: Vec<(u32, Loc)>,
-    pub unwind: Unwind,
+    /// The code begins `push rbp; mov rbp, rsp`, and then saves these.
+    pub saved_registers: Vec<SavedRegister>,
+    /// The offset of each `ret` that is known. There the frame is gone.
+    pub returns: Vec<u32>,
     /// Where slots are, for a debugger.
     pub slots: Vec<(Slot, FrameOffset)>,
     /// The source of the routines that hold its inline assembly.
@@ -35,19 +36,6 @@ pub enum Target {
     Symbol(SymbolId),
     /// A function of the C library or libgcc, or a routine in [`Code::assembly`].
     Named(Cow<'static, str>),
-    Stub(Stub),
-}
-
-/// How to find the caller's frame.
-#[derive(Debug, Default)]
-pub enum Unwind {
-    /// The stack pointer never moves.
-    #[default]
-    Leaf,
-    /// The code begins `push rbp; mov rbp, rsp`.
-    Frame(Vec<SavedRegister>),
-    /// The code begins `pop r11`.
-    ReturnAddressInR11,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -93,7 +81,7 @@ impl From<&MachineCode> for Code {
             align: CACHE_LINE,
             relocations: relocations.collect(),
             lines: machine.lines.clone(),
-            unwind: Unwind::Frame(saved.collect()),
+            saved_registers: saved.collect(),
             ..Code::default()
         }
     }

@@ -1,8 +1,8 @@
 //! The x86-64 back end: from IR to an ELF object.
 //!
-//! Each function is translated to Cranelift IR ([`translate`], by the rules in [`abi`]) and compiled to [`code::Code`],
-//! in parallel. [`elf`] then lays out code and data in the module's order, so the bytes do not depend on the number
-//! of threads, and [`dwarf`] describes them. `docs/host.md` lists what Cranelift lacks for C, and the ways round.
+//! Each function is translated to Cranelift IR ([`translate`], by the rules in [`abi`]), compiled, and touched up
+//! ([`rewrite`]), in parallel. [`elf`] then lays out code and data in the module's order, so the bytes do not depend on
+//! the number of threads, and [`dwarf`] describes them. `docs/host.md` has the reasons.
 
 mod abi;
 mod asm;
@@ -11,7 +11,8 @@ mod compile;
 mod dwarf;
 mod elf;
 mod options;
-mod stubs;
+mod rewrite;
+mod snippets;
 mod translate;
 
 use ferry_ir::{Loc, Message, MessageKind, Module};

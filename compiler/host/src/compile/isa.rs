@@ -53,7 +53,7 @@ fn build(features: Features, level: &str, allocator: &str) -> OwnedTargetIsa {
         ("opt_level", level),
         ("regalloc_algorithm", allocator),
         ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
-        // The code is position-independent all the same: `patch` chooses each reference's form.
+        // The code is position-independent all the same: `rewrite` chooses each reference's form.
         ("is_pic", "false"),
         ("tls_model", "elf_gd"),
         ("preserve_frame_pointers", "true"),

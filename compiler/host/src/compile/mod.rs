@@ -1,7 +1,6 @@
 //! Runs Cranelift on each function, in parallel.
 
 mod isa;
-mod patch;
 
 use std::cmp::Reverse;
 use std::fmt::Write;
@@ -12,7 +11,8 @@ use cranelift_codegen::{CodegenError, CompiledCode, Context};
 use ferry_ir::{Body, Definition, FuncId, Linkage, Loc, Message, Module};
 use rayon::prelude::*;
 
-use crate::code::{Code, FUNCTION_ALIGN, SavedRegister, Unwind};
+use crate::code::{Code, SavedRegister};
+use crate::rewrite::{self, Moves, Rewritten};
 use crate::translate::{self, Translation};
 use crate::{Options, error};
 use isa::Isas;
@@ -76,26 +76,27 @@ fn function(
         error(symbol.loc, text)
     })?;
 
-    let mut bytes = compiled.code_buffer().to_vec();
-    let relocations = patch::references(module, &translation.references, compiled.buffer.relocs(), &mut bytes);
+    let Rewritten { bytes, align, relocations, returns, moves } =
+        rewrite::function(module, &translation, compiled, options.optimize);
     let layout = compiled.buffer.frame_layout();
     Ok(Code {
         bytes,
-        align: compiled.buffer.alignment.max(FUNCTION_ALIGN),
+        align,
         relocations,
-        lines: lines(compiled, &translation),
-        unwind: Unwind::Frame(saved_registers(compiled)),
+        lines: lines(compiled, &translation, &moves),
+        saved_registers: saved_registers(compiled, &moves),
+        returns,
         slots: translation.slots.iter().filter_map(|&(slot, place)| Some((slot, place.resolve(layout?)))).collect(),
         assembly: translation.assembly,
     })
 }
 
-fn lines(compiled: &CompiledCode, translation: &Translation) -> Vec<(u32, Loc)> {
-    let ranges = compiled.buffer.get_srclocs_sorted().iter();
-    ranges.filter_map(|range| Some((range.start, *translation.locs.get(range.loc.bits() as usize)?))).collect()
+fn lines(compiled: &CompiledCode, translation: &Translation, moves: &Moves) -> Vec<(u32, Loc)> {
+    let line = |start, index: u32| Some((moves.offset(start)?, *translation.locs.get(index as usize)?));
+    compiled.buffer.get_srclocs_sorted().iter().filter_map(|range| line(range.start, range.loc.bits())).collect()
 }
 
-fn saved_registers(compiled: &CompiledCode) -> Vec<SavedRegister> {
+fn saved_registers(compiled: &CompiledCode, moves: &Moves) -> Vec<SavedRegister> {
     /// By the number that instructions use.
     const DWARF_NUMBERS: [u16; 16] = [0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15];
     let mut area = 0;
@@ -104,7 +105,7 @@ fn saved_registers(compiled: &CompiledCode) -> Vec<SavedRegister> {
         match *step {
             UnwindInst::DefineNewFrame { offset_downward_to_clobbers, .. } => area = offset_downward_to_clobbers,
             UnwindInst::SaveReg { clobber_offset, reg } => saved.push(SavedRegister {
-                after: *after,
+                after: moves.offset(*after).expect("code follows the prologue"),
                 dwarf_number: DWARF_NUMBERS[usize::from(reg.hw_enc())],
                 offset: clobber_offset as i32 - area as i32,
             }),

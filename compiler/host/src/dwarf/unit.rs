@@ -48,10 +48,9 @@ pub(super) fn build(
 
     let mut ranges = Vec::new();
     for routine in routines {
-        let Some(id) = routine.function else { continue };
         let begin = unit.addresses.of_code(routine.position, 0);
         ranges.push(Range::StartLength { begin, length: routine.code.bytes.len() as u64 });
-        unit.add_function(&module.functions[id], routine);
+        unit.add_function(&module.functions[routine.function], routine);
     }
     unit.set_ranges(root, ranges);
     for (global, variable) in module.debug.iter().flat_map(|debug| &debug.globals) {

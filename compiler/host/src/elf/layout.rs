@@ -2,12 +2,10 @@
 
 use ferry_ir::{Contents, DataPointer, FuncId, Global, Linkage, Message, Module, SymbolId};
 use object::elf;
-use rustc_hash::FxHashMap;
 
 use super::symbols::{alias_target, follow_aliases, is_defined, is_large};
-use super::{Base, Definition, File, Position, SectionIndex, Symbol, SymbolIndex};
+use super::{Base, Definition, File, Position, SectionIndex, Symbol};
 use crate::code::{Code, Target};
-use crate::stubs::Stub;
 use crate::{Options, error};
 
 const CODE: u32 = elf::SHF_ALLOC | elf::SHF_EXECINSTR;
@@ -20,8 +18,7 @@ const MAX_BYTES: u64 = 1 << 47;
 
 /// Code that has its place in the file.
 pub struct Routine {
-    /// Absent for a stub.
-    pub function: Option<FuncId>,
+    pub function: FuncId,
     pub position: Position,
     pub code: Code,
 }
@@ -31,7 +28,6 @@ struct Layout<'a> {
     options: &'a Options,
     file: File,
     routines: Vec<Routine>,
-    stubs: FxHashMap<Stub, SymbolIndex>,
     pointers: Vec<(Position, &'a [DataPointer])>,
 }
 
@@ -40,14 +36,7 @@ pub fn lay_out(
     options: &Options,
     functions: Vec<(FuncId, Code)>,
 ) -> Result<(File, Vec<Routine>), Message> {
-    let mut layout = Layout {
-        module,
-        options,
-        file: File::default(),
-        routines: Vec::new(),
-        stubs: FxHashMap::default(),
-        pointers: Vec::new(),
-    };
+    let mut layout = Layout { module, options, file: File::default(), routines: Vec::new(), pointers: Vec::new() };
     layout.file.source = module.files.first().and_then(|path| path.rsplit('/').next()).unwrap_or_default().into();
     for (id, code) in functions {
         layout.add_function(id, code);
@@ -73,35 +62,16 @@ pub fn lay_out(
 impl<'a> Layout<'a> {
     fn add_function(&mut self, id: FuncId, code: Code) {
         let symbol = &self.module.functions[id].symbol;
-        let section = match &symbol.section {
-            Some(name) => self.file.section(name, elf::SHT_PROGBITS, CODE),
-            None => self.text_section(&symbol.name),
+        let name = match &symbol.section {
+            Some(name) => name,
+            None if self.options.function_sections => &format!(".text.{}", symbol.name),
+            None => ".text",
         };
+        let section = self.file.section(name, elf::SHT_PROGBITS, CODE);
         let size = code.bytes.len() as u64;
         let position = self.file.append(section, &code.bytes, size, code.align.max(symbol.align).into());
         self.file.define(self.module, SymbolId::Function(id), Definition::At(position), size);
-        self.routines.push(Routine { function: Some(id), position, code });
-    }
-
-    fn text_section(&mut self, function: &str) -> SectionIndex {
-        if self.options.function_sections {
-            self.file.section(&format!(".text.{function}"), elf::SHT_PROGBITS, CODE)
-        } else {
-            self.file.section(".text", elf::SHT_PROGBITS, CODE)
-        }
-    }
-
-    fn stub(&mut self, stub: Stub) -> SymbolIndex {
-        if let Some(&known) = self.stubs.get(&stub) {
-            return known;
-        }
-        let (name, code) = (stub.name(self.module), stub.code());
-        let (section, size) = (self.text_section(&name), code.bytes.len() as u64);
-        let position = self.file.append(section, &code.bytes, size, code.align.into());
-        self.routines.push(Routine { function: None, position, code });
-        let (binding, kind, visibility) = (elf::STB_LOCAL, elf::STT_FUNC, elf::STV_DEFAULT);
-        let symbol = Symbol { name, binding, kind, visibility, size, definition: Definition::At(position) };
-        *self.stubs.entry(stub).or_insert(self.file.add_symbol(symbol))
+        self.routines.push(Routine { function: id, position, code });
     }
 
     fn add_variable(&mut self, id: SymbolId, global: &'a Global) -> Result<(), Message> {
@@ -178,20 +148,15 @@ impl<'a> Layout<'a> {
         }
     }
 
-    /// This adds the stubs, which then get their turn.
     fn relocate_code(&mut self) {
-        let mut next = 0;
-        while let Some(routine) = self.routines.get_mut(next) {
-            let position = routine.position;
-            for relocation in std::mem::take(&mut routine.code.relocations) {
-                let symbol = match relocation.target {
-                    Target::Symbol(id) => self.file.reference(self.module, id),
-                    Target::Named(name) => self.file.import(&name),
-                    Target::Stub(stub) => self.stub(stub),
+        for Routine { position, code, .. } in &self.routines {
+            for relocation in &code.relocations {
+                let symbol = match &relocation.target {
+                    Target::Symbol(id) => self.file.reference(self.module, *id),
+                    Target::Named(name) => self.file.import(name),
                 };
-                self.file.relocate(position, relocation.offset.into(), relocation.kind, Base::Symbol(symbol), -4);
+                self.file.relocate(*position, relocation.offset.into(), relocation.kind, Base::Symbol(symbol), -4);
             }
-            next += 1;
         }
     }
 

@@ -5,6 +5,7 @@ use ferry_ir::{Asm, InstData};
 
 use super::{ClifValues, Reference, Translator, clif_type};
 use crate::asm::{CELL_BYTES, Statement};
+use crate::snippets::Snippet;
 
 impl Translator<'_> {
     pub fn inline_assembly(&mut self, asm: &Asm, inst: &InstData) -> Result<ClifValues, String> {
@@ -12,7 +13,7 @@ impl Translator<'_> {
         let words: Vec<&str> = asm.template.split([' ', '\t', '\n', ';']).filter(|word| !word.is_empty()).collect();
         match words[..] {
             [] => _ = self.ins().sequence_point(),
-            ["pause"] | ["rep", "nop"] => _ = self.call_raw(Reference::Pause, &[], &[]),
+            ["pause"] | ["rep", "nop"] => _ = self.call_raw(Reference::Snippet(Snippet::Pause), &[], &[]),
             _ => return self.call_routine(&statement, inst),
         }
         // With no instruction to change it, an output is whatever went into its register.

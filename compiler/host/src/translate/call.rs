@@ -11,13 +11,13 @@ use super::references::{Params, ResultTypes};
 use super::{ClifValues, Reference, Translator, clif_type};
 use crate::abi::{Convention, INTEGER_REGISTERS, Location, Piece, Plan};
 use crate::code::Target;
-use crate::stubs::{Stub, X87};
+use crate::snippets::X87;
 
 /// Above this, `memcpy` puts an aggregate on the stack.
 const MAX_WORDWISE_BYTES: u64 = 128;
 
 pub enum Callee {
-    Direct(Target),
+    Direct(Reference),
     Pointer(clif::Value),
 }
 
@@ -42,12 +42,12 @@ impl Translator<'_> {
     pub fn call_inst(&mut self, inst: &InstData) -> ClifValues {
         let (callee, signature, args) = match &inst.op {
             Op::Call(id) => {
-                let callee = Callee::Direct(Target::Symbol(SymbolId::Function(*id)));
+                let callee = Callee::Direct(Reference::Call(Target::Symbol(SymbolId::Function(*id))));
                 (callee, &self.module.functions[*id].signature, &inst.args[..])
             }
             Op::CallPointer(signature) => match self.body.as_constant(inst.args[0]) {
                 Some(Constant::Symbol(symbol)) => {
-                    (Callee::Direct(Target::Symbol(symbol)), &**signature, &inst.args[1..])
+                    (Callee::Direct(Reference::Call(Target::Symbol(symbol))), &**signature, &inst.args[1..])
                 }
                 _ => (Callee::Pointer(self.value(inst.args[0])), &**signature, &inst.args[1..]),
             },
@@ -65,7 +65,11 @@ impl Translator<'_> {
         result: Type,
     ) -> clif::Value {
         let (params, values): (SmallVec<[Type; 3]>, ClifValues) = args.iter().copied().unzip();
-        self.call(Callee::Direct(Target::Named(name.into())), &Signature::of_scalars(&params, &[result]), &values)[0]
+        self.call(
+            Callee::Direct(Reference::Call(Target::Named(name.into()))),
+            &Signature::of_scalars(&params, &[result]),
+            &values,
+        )[0]
     }
 
     pub fn call_named(&mut self, name: impl Into<Cow<'static, str>>, args: &[clif::Value], results: &[clif::Type]) {
@@ -89,7 +93,7 @@ impl Translator<'_> {
         };
         let mut arguments = self.arguments(signature, &plan, destination, args);
         let callee = match signature.variadic {
-            Some(_) => self.through_variadic_stub(callee, &plan, &mut arguments),
+            Some(_) => self.variadic_callee(callee, &plan, &mut arguments),
             None => callee,
         };
         let result_types: ResultTypes = match &plan.result {
@@ -98,8 +102,8 @@ impl Translator<'_> {
         };
         let imported = self.import_signature(arguments.params, result_types);
         let call = match callee {
-            Callee::Direct(target) => {
-                let callee = self.import_function(Reference::Call(target), imported);
+            Callee::Direct(reference) => {
+                let callee = self.import_function(reference, imported);
                 self.ins().call(callee, &arguments.values)
             }
             Callee::Pointer(pointer) => self.ins().call_indirect(imported, pointer, &arguments.values),
@@ -208,32 +212,18 @@ impl Translator<'_> {
         }
     }
 
-    /// A variadic callee reads `al`, which Cranelift cannot set. Those that we compile do not.
-    fn through_variadic_stub(&mut self, callee: Callee, plan: &Plan, arguments: &mut Arguments) -> Callee {
+    fn variadic_callee(&mut self, callee: Callee, plan: &Plan, arguments: &mut Arguments) -> Callee {
         let vectors = plan.vectors as u8;
-        let stub = match callee {
-            Callee::Direct(Target::Symbol(symbol)) if !self.is_compiled_here(symbol) => {
-                Stub::Variadic { callee: symbol, vectors }
-            }
-            Callee::Direct(_) => return callee,
+        Callee::Direct(match callee {
+            Callee::Direct(Reference::Call(Target::Symbol(callee))) => Reference::VariadicCall { callee, vectors },
+            Callee::Direct(_) => unreachable!("only the program's own calls are variadic"),
+            // Cranelift might keep the pointer in `rax`.
             Callee::Pointer(pointer) => {
                 self.pad_stack(arguments, plan.stack_bytes);
                 self.push_word(arguments, pointer);
-                Stub::VariadicPointer { offset: plan.stack_bytes as u32, vectors }
+                Reference::VariadicPointerCall { offset: plan.stack_bytes as u32, vectors }
             }
-        };
-        Callee::Direct(Target::Stub(stub))
-    }
-
-    fn is_compiled_here(&self, symbol: SymbolId) -> bool {
-        let SymbolId::Function(id) = symbol else { return false };
-        let function = &self.module.functions[id];
-        let fixed = match function.symbol.linkage {
-            ferry_ir::Linkage::Internal => true,
-            ferry_ir::Linkage::External => self.options.output == crate::Output::Executable,
-            _ => false,
-        };
-        fixed && function.body().is_some()
+        })
     }
 
     fn results(

@@ -1,7 +1,9 @@
 //! Blocks and the branches between them.
 
-use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder};
-use ferry_ir::{Block, Edge, Terminator};
+use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
+use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, InstructionData};
+use ferry_ir::analysis::LoopForest;
+use ferry_ir::{Block, Edge, Terminator, Value};
 use smallvec::SmallVec;
 
 use super::{Translator, clif_type};
@@ -39,14 +41,35 @@ impl Translator<'_> {
         self.ins().trap(clif::TrapCode::unwrap_user(1));
     }
 
+    /// Cranelift orders the blocks itself, with the first successor next. That must be the one that stays in a loop.
+    fn branch(&mut self, block: Block, condition: Value, [if_true, if_false]: &[Edge; 2]) {
+        let shared_depth = |loops: &LoopForest, edge: &Edge| {
+            let shared = loops.enclosing(block).find(|&id| loops.contains(id, edge.to));
+            shared.map_or(0, |id| loops.loops[id].depth)
+        };
+        let invert = self.loops.is_some_and(|loops| shared_depth(loops, if_true) < shared_depth(loops, if_false));
+        let mut condition = self.value(condition);
+        let (mut first, mut second) = (self.edge(if_true), self.edge(if_false));
+        if invert {
+            condition = self.negate(condition);
+            std::mem::swap(&mut first, &mut second);
+        }
+        self.ins().brif(condition, first.0, &first.1, second.0, &second.1);
+    }
+
+    fn negate(&mut self, condition: clif::Value) -> clif::Value {
+        let dfg = &self.cursor.func.dfg;
+        match dfg.value_def(condition).inst().map(|inst| dfg.insts[inst]) {
+            Some(InstructionData::IntCompare { cond, args: [a, b], .. }) => self.ins().icmp(cond.complement(), a, b),
+            Some(InstructionData::FloatCompare { cond, args: [a, b], .. }) => self.ins().fcmp(cond.complement(), a, b),
+            _ => self.ins().icmp_imm_u(IntCC::Equal, condition, 0),
+        }
+    }
+
     pub fn terminator(&mut self, block: Block) {
         match &self.body.blocks[block].terminator {
             Terminator::Jump(edge) => self.jump(edge),
-            Terminator::Branch(condition, [if_true, if_false]) => {
-                let condition = self.value(*condition);
-                let ((then, then_args), (otherwise, otherwise_args)) = (self.edge(if_true), self.edge(if_false));
-                self.ins().brif(condition, then, &then_args, otherwise, &otherwise_args);
-            }
+            Terminator::Branch(condition, edges) => self.branch(block, *condition, edges),
             Terminator::Switch { value, cases, edges } => self.switch(*value, cases, edges),
             Terminator::Return(values) => self.leave(values),
             Terminator::Trap | Terminator::Unreachable => self.trap(),

@@ -5,7 +5,7 @@ use ferry_ir::{Cast, Type, Value};
 
 use super::float::in_sse;
 use super::{Translator, clif_type};
-use crate::stubs::X87;
+use crate::snippets::X87;
 
 /// The name of a type in libgcc's routines.
 fn mode(ty: Type) -> &'static str {
@@ -82,7 +82,7 @@ impl Translator<'_> {
         }
     }
 
-    /// Cranelift's plain conversions trap out of range; its saturating ones do not.
+    /// Cranelift's plain conversions trap out of range; its saturating ones do not, and `rewrite` trims them.
     fn float_to_integer(&mut self, value: clif::Value, from: Type, to: Type, signed: bool) -> clif::Value {
         let converted = match carrier(to, signed) {
             (Type::I64, true) if in_sse(from) => self.ins().fcvt_to_sint_sat(types::I64, value),

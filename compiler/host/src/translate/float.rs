@@ -1,4 +1,4 @@
-//! Floating-point arithmetic: SSE for `F32` and `F64`, x87 stubs for `F80`, and libgcc for `F128`.
+//! Floating-point arithmetic: SSE for `F32` and `F64`, x87 snippets for `F80`, and libgcc for `F128`.
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
@@ -8,15 +8,14 @@ use smallvec::SmallVec;
 use super::call::Callee;
 use super::{ClifValues, Reference, Translator, clif_type};
 use crate::Features;
-use crate::code::Target;
-use crate::stubs::{Stub, X87};
+use crate::snippets::{Snippet, X87};
 
 pub fn in_sse(ty: Type) -> bool {
     matches!(ty, Type::F32 | Type::F64)
 }
 
 impl Translator<'_> {
-    /// Calls an x87 stub, which takes and gives an `F80` as the `i128` that it is to us.
+    /// Runs an x87 snippet, which takes and gives an `F80` as the `i128` that it is to us.
     pub fn x87(&mut self, operation: X87, args: &[clif::Value], result: Type) -> clif::Value {
         let plain = |ty| if ty == Type::F80 { Type::I128 } else { ty };
         let params: SmallVec<[Type; 2]> = match operation {
@@ -25,13 +24,13 @@ impl Translator<'_> {
             X87::FromI64 => [Type::I64].as_slice().into(),
             _ => args.iter().map(|_| Type::I128).collect(),
         };
-        let callee = Callee::Direct(Target::Stub(Stub::X87(operation)));
+        let callee = Callee::Direct(Reference::Snippet(Snippet::X87(operation)));
         self.call(callee, &Signature::of_scalars(&params, &[plain(result)]), args)[0]
     }
 
     pub fn x87_push(&mut self, value: clif::Value) {
         let (significand, exponent) = self.ins().isplit(value);
-        self.call_raw(Reference::Call(Target::Stub(Stub::X87(X87::Push))), &[significand, exponent], &[]);
+        self.call_raw(Reference::Snippet(Snippet::X87(X87::Push)), &[significand, exponent], &[]);
     }
 
     /// Calls the version of a `<math.h>` function for `ty`.

@@ -23,8 +23,8 @@ use super::memory::Address;
 use super::survey::{STACK_ALIGN, Survey};
 use super::{Reference, Translator, clif_type};
 use crate::abi::Plan;
-use crate::code::{FrameOffset, Target};
-use crate::stubs::Stub;
+use crate::code::FrameOffset;
+use crate::snippets::Snippet;
 use crate::{StackProtector, error};
 
 /// Offsets are 32-bit, and Cranelift limits a call's arguments.
@@ -185,7 +185,7 @@ impl Translator<'_> {
 
     /// Cranelift's own instruction for this assumes that the result never changes.
     pub fn stack_pointer(&mut self) -> clif::Value {
-        self.call_raw(Reference::StackPointer, &[], &[types::I64])[0]
+        self.call_raw(Reference::Snippet(Snippet::StackPointer), &[], &[types::I64])[0]
     }
 
     pub fn alloca(&mut self, bytes: Value, align: u32) -> clif::Value {
@@ -232,7 +232,7 @@ impl Translator<'_> {
     }
 
     fn move_frame(&mut self, bottom: clif::Value, size: clif::Value) {
-        self.call_raw(Reference::Call(Target::Stub(Stub::MoveFrame)), &[bottom, size], &[]);
+        self.call_raw(Reference::Snippet(Snippet::MoveFrame), &[bottom, size], &[]);
     }
 
     fn expected_canary(&mut self) -> clif::Value {

@@ -20,6 +20,11 @@ impl Translator<'_> {
     }
 
     pub fn integer_binary(&mut self, op: BinaryOp, args: &[Value]) -> clif::Value {
+        if op == BinaryOp::Mul
+            && let Some(product) = self.mul_by_shifting(args)
+        {
+            return product;
+        }
         let [a, b] = self.operands(args);
         if self.type_of(a) == types::I128
             && let Some(result) = self.wide_binary(op, a, b)
@@ -50,6 +55,24 @@ impl Translator<'_> {
             BinaryOp::UMax => ins.umax(a, b),
             _ => unreachable!("{op:?} takes floating-point values"),
         }
+    }
+
+    /// For factors that are a power of two, times at most one `lea`. A shift can also become part of an address.
+    fn mul_by_shifting(&mut self, args: &[Value]) -> Option<clif::Value> {
+        let factor = self.body.as_bits(args[1]).filter(|&factor| factor != 0)?;
+        let shift = factor.trailing_zeros();
+        let odd @ (1 | 3 | 5 | 9) = factor >> shift else { return None };
+        let mut product = self.value(args[0]);
+        if odd > 1 {
+            let scaled = self.shift_left(product, (odd - 1).ilog2());
+            product = self.ins().iadd(product, scaled);
+        }
+        Some(if shift == 0 { product } else { self.shift_left(product, shift) })
+    }
+
+    fn shift_left(&mut self, value: clif::Value, count: u32) -> clif::Value {
+        let count = self.constant(types::I32, count.into());
+        self.ins().ishl(value, count)
     }
 
     fn wide_binary(&mut self, op: BinaryOp, a: clif::Value, b: clif::Value) -> Option<clif::Value> {

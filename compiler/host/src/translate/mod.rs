@@ -21,7 +21,7 @@ mod variadic;
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
-use ferry_ir::analysis::Cfg;
+use ferry_ir::analysis::{Cfg, Dominators, LoopForest};
 use ferry_ir::{Block, Body, FuncId, Function, InstData, Loc, Message, Module, Op, SecondaryMap, Slot, Type, Value};
 use smallvec::SmallVec;
 
@@ -55,6 +55,8 @@ struct Translator<'a> {
     body: &'a Body,
     plan: &'a Plan,
     survey: &'a Survey,
+    /// Absent at `-O0`.
+    loops: Option<&'a LoopForest>,
     cursor: FuncCursor<'a>,
     blocks: SecondaryMap<Block, Option<clif::Block>>,
     values: SecondaryMap<Value, Option<clif::Value>>,
@@ -76,6 +78,7 @@ pub fn function(
     let survey = Survey::new(module, body, &cfg);
     let plan = Plan::new(&function.signature);
     frame::check_size(function, body, &survey, &plan)?;
+    let loops = options.optimize.then(|| LoopForest::new(&cfg, &Dominators::new(body, &cfg)));
     let mut translator = Translator {
         module,
         options,
@@ -84,6 +87,7 @@ pub fn function(
         body,
         plan: &plan,
         survey: &survey,
+        loops: loops.as_ref(),
         cursor: FuncCursor::new(output),
         blocks: SecondaryMap::with_capacity(body.blocks.len()),
         values: SecondaryMap::with_capacity(body.values.len()),

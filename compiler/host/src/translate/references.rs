@@ -1,4 +1,4 @@
-//! What a function names outside itself. `compile::patch` gives each kind its instruction and relocation.
+//! What a function names outside itself. [`crate::rewrite`] gives each kind its instruction and relocation.
 
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
 use cranelift_codegen::isa::CallConv;
@@ -9,19 +9,28 @@ use smallvec::SmallVec;
 use super::Translator;
 use crate::Output;
 use crate::code::Target;
+use crate::snippets::Snippet;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Reference {
     Call(Target),
+    /// A variadic callee is told in `al` how many vector registers hold arguments, which Cranelift cannot do.
+    VariadicCall {
+        callee: SymbolId,
+        vectors: u8,
+    },
+    /// Likewise, with the callee's address at this offset among the arguments on the stack.
+    VariadicPointerCall {
+        offset: u32,
+        vectors: u8,
+    },
+    Snippet(Snippet),
     Address(SymbolId),
     /// A variable's address, from `__tls_get_addr`.
     ThreadLocal(GlobalId),
     /// A variable's distance from the thread pointer.
     ThreadOffset(GlobalId),
     ThreadPointer,
-    /// These two look like calls to Cranelift, and become one instruction each.
-    Pause,
-    StackPointer,
 }
 
 impl Reference {
@@ -29,10 +38,12 @@ impl Reference {
         match self {
             Reference::Call(Target::Symbol(symbol)) | Reference::Address(symbol) => module.symbol(*symbol).name.clone(),
             Reference::Call(Target::Named(name)) => name.to_string(),
-            Reference::Call(Target::Stub(stub)) => stub.name(module),
+            Reference::VariadicCall { callee, vectors } => format!("{}, al = {vectors}", module.symbol(*callee).name),
             Reference::ThreadLocal(global) => format!("{}@tlsgd", module.globals[*global].symbol.name),
             Reference::ThreadOffset(global) => format!("{}@gottpoff", module.globals[*global].symbol.name),
-            Reference::ThreadPointer | Reference::Pause | Reference::StackPointer => format!("{self:?}"),
+            Reference::ThreadPointer | Reference::Snippet(_) | Reference::VariadicPointerCall { .. } => {
+                format!("{self:?}")
+            }
         }
     }
 }
@@ -87,7 +98,7 @@ impl Translator<'_> {
         let data = clif::GlobalValueData::Symbol {
             name: self.references.name(self.cursor.func, reference.clone()),
             offset: 0.into(),
-            colocated: reference != Reference::ThreadPointer,
+            colocated: true,
             tls: matches!(reference, Reference::ThreadLocal(_)),
         };
         *self.references.addresses.entry(reference).or_insert(self.cursor.func.create_global_value(data))

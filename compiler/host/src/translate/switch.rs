@@ -115,7 +115,11 @@ impl Translator<'_> {
         let calls: Vec<_> = targets.into_iter().map(|target| dfg.block_call(target, &[])).collect();
         let table = clif::JumpTableData::new(dfg.block_call(outside, &[]), &calls);
         let table = dfg.jump_tables.push(table);
-        self.ins().br_table(index, table);
+        let jump = self.ins().br_table(index, table);
+        // `rewrite` finds the table's end by the end of its source location, so it needs one.
+        if self.locs.is_empty() {
+            self.cursor.func.set_srcloc(jump, clif::SourceLoc::new(0));
+        }
     }
 
     fn compare_with(&mut self, condition: IntCC, value: clif::Value, bits: u128) -> clif::Value {

@@ -1,27 +1,14 @@
-//! Small routines for what Cranelift cannot say. Each object carries private copies of those that it calls.
+//! Machine code for what Cranelift cannot say. Cranelift sees a call, and [`crate::rewrite`] puts the code in its place.
 //!
-//! They follow the C calling convention, with a `long double` as a pair of integers, and keep scratch data in the red
-//! zone. Cranelift never touches the x87 stack, so a value can wait there between a stub and a call or return.
-
-use ferry_ir::{Module, SymbolId};
-use object::elf;
-
-use crate::code::{Code, Relocation, Target, Unwind};
+//! Snippets follow the C calling convention, with a `long double` as a pair of integers, and keep scratch data in the
+//! red zone. Cranelift uses neither that nor the x87 stack, so a value can wait there across a call or a return.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Stub {
+pub enum Snippet {
     X87(X87),
-    /// Tells a variadic callee how many vector registers hold arguments, and jumps to it.
-    Variadic {
-        callee: SymbolId,
-        vectors: u8,
-    },
-    /// Likewise, with the callee's address at this offset among the arguments on the stack.
-    VariadicPointer {
-        offset: u32,
-        vectors: u8,
-    },
-    /// `(to, bytes)`: moves the caller's stack pointer to `to`, and takes along the bytes just above it.
+    Pause,
+    StackPointer,
+    /// `(to, bytes)`: moves the stack pointer to `to`, and takes along the bytes just above it.
     MoveFrame,
 }
 
@@ -48,36 +35,14 @@ pub enum X87 {
     Pop,
 }
 
-impl Stub {
-    pub fn name(self, module: &Module) -> String {
+impl Snippet {
+    pub fn steps(self) -> &'static [&'static [u8]] {
         match self {
-            Stub::X87(operation) => format!("__ferry_x87_{operation:?}").to_lowercase(),
-            Stub::Variadic { callee, vectors } => format!("__ferry_call{vectors}.{}", module.symbol(callee).name),
-            Stub::VariadicPointer { offset, vectors } => format!("__ferry_call{vectors}_at_{offset}"),
-            Stub::MoveFrame => "__ferry_move_frame".into(),
+            Snippet::X87(operation) => operation.steps(),
+            Snippet::Pause => &[PAUSE],
+            Snippet::StackPointer => &[MOV_RAX_RSP],
+            Snippet::MoveFrame => MOVE_FRAME,
         }
-    }
-
-    pub fn code(self) -> Code {
-        let mut code = Code { align: 8, ..Code::default() };
-        code.bytes = match self {
-            Stub::X87(operation) => [&operation.steps().concat(), RETURN].concat(),
-            Stub::Variadic { callee, vectors } => {
-                let target = Target::Symbol(callee);
-                code.relocations.push(Relocation { offset: 6, kind: elf::R_X86_64_PLT32, target });
-                // mov eax, vectors; jmp callee
-                vec![0xb8, vectors, 0, 0, 0, 0xe9, 0, 0, 0, 0]
-            }
-            Stub::VariadicPointer { offset, vectors } => {
-                // mov eax, vectors; jmp [rsp + offset + 8]
-                [&[0xb8, vectors, 0, 0, 0, 0xff, 0xa4, 0x24][..], &(offset + 8).to_le_bytes()].concat()
-            }
-            Stub::MoveFrame => {
-                code.unwind = Unwind::ReturnAddressInR11;
-                MOVE_FRAME.concat()
-            }
-        };
-        code
     }
 }
 
@@ -105,7 +70,8 @@ impl X87 {
     }
 }
 
-const RETURN: &[u8] = &[0xc3];
+const PAUSE: &[u8] = &[0xf3, 0x90];
+const MOV_RAX_RSP: &[u8] = &[0x48, 0x89, 0xe0];
 const FADDP: &[u8] = &[0xde, 0xc1];
 const FSUBP: &[u8] = &[0xde, 0xe9];
 const FMULP: &[u8] = &[0xde, 0xc9];
@@ -150,11 +116,10 @@ const POP_TRUNCATED: &[u8] = &[
 /// what is being copied, so a signal handler overwrites nothing.
 #[rustfmt::skip]
 const MOVE_FRAME: &[&[u8]] = &[
-    &[0x41, 0x5b],                               //        pop r11
     &[0x48, 0x89, 0xe0],                         //        mov rax, rsp
     &[0x48, 0x39, 0xe7],                         //        cmp rdi, rsp
     &[0x77, 0x2f],                               //        ja up
-    &[0x48, 0x8d, 0x8c, 0x24, 0, 0xf0, 0xff, 0xff], // probe: lea rcx, [rsp-4096]
+    b"\x48\x8d\x8c\x24\0\xf0\xff\xff",           // probe: lea rcx, [rsp-4096]
     &[0x48, 0x39, 0xf9],                         //        cmp rcx, rdi
     &[0x76, 0x0a],                               //        jbe moved
     &[0x48, 0x89, 0xcc],                         //        mov rsp, rcx
@@ -174,6 +139,4 @@ const MOVE_FRAME: &[&[u8]] = &[
     &[0x0f, 0x11, 0x04, 0x37],                   //        movups [rdi+rsi], xmm0
     &[0xeb, 0xf0],                               //        jmp up
     &[0x48, 0x89, 0xfc],                         // done:  mov rsp, rdi
-    &[0x41, 0x53],                               //        push r11
-    RETURN,
 ];

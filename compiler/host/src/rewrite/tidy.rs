@@ -1,0 +1,58 @@
+//! Removes what Cranelift adds for WebAssembly's sake, and shortens epilogues.
+//!
+//! Each pattern lies within one of Cranelift's own sequences, so no other jump leads into its middle.
+
+use cranelift_codegen::CompiledCode;
+use cranelift_codegen::ir::TrapCode;
+use iced_x86::{Code, Mnemonic, Register};
+use smallvec::smallvec;
+
+use super::{Item, Link, locate};
+
+const LEAVE: u8 = 0xc9;
+
+pub(super) fn apply(compiled: &CompiledCode, items: &mut Vec<Item>) {
+    let traps = compiled.buffer.traps();
+    let is_division_trap = |origin: u32| {
+        let found = traps.binary_search_by_key(&origin, |trap| trap.offset);
+        found.is_ok_and(|index| traps[index].code == TrapCode::INTEGER_DIVISION_BY_ZERO)
+    };
+    let mut unwanted = vec![false; items.len()];
+    for index in 2..items.len() {
+        let mnemonic = |index: usize| items.get(index).map(|item| item.decoded.mnemonic());
+        match (items[index].decoded.code(), &items[index].link) {
+            // A test for zero before `idiv`. Without it the signal is SIGFPE, as C programmers expect.
+            (Code::Je_rel32_64, &Link::Jump { target, .. })
+                if is_division_trap(target) && mnemonic(locate(items, target)) == Some(Mnemonic::Ud2) =>
+            {
+                unwanted[index] = true;
+                unwanted[index - 1] = mnemonic(index - 1) == Some(Mnemonic::Test);
+            }
+            // `cmp -1; jne divide; mov 0; jmp done; divide: idiv`, for a remainder that overflows.
+            (Code::Jne_rel32_64, &Link::Jump { target, .. })
+                if mnemonic(index + 3) == Some(Mnemonic::Idiv)
+                    && items[index + 3].origin == target
+                    && is_division_trap(target) =>
+            {
+                unwanted[index - 1..index + 3].fill(true);
+            }
+            // `cvttsd2si; cmp 1; jno done`, and then the steps that saturate.
+            (Code::Jno_rel32_64, &Link::Jump { target, .. })
+                if matches!(mnemonic(index - 2), Some(Mnemonic::Cvttsd2si | Mnemonic::Cvttss2si))
+                    && mnemonic(index - 1) == Some(Mnemonic::Cmp) =>
+            {
+                unwanted[index - 1..locate(items, target)].fill(true);
+            }
+            // `add rsp, n; mov rsp, rbp; pop rbp; ret`
+            (Code::Retnq, _) => {
+                let add = index.checked_sub(3).filter(|&add| items[add].decoded.op0_register() == Register::RSP);
+                unwanted[add.filter(|&add| mnemonic(add) == Some(Mnemonic::Add)).unwrap_or(index - 2)..index - 1]
+                    .fill(true);
+                items[index - 1].bytes = smallvec![LEAVE];
+            }
+            _ => {}
+        }
+    }
+    let mut unwanted = unwanted.into_iter();
+    items.retain(|_| unwanted.next() == Some(false));
+}
