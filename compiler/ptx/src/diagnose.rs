@@ -75,7 +75,7 @@ fn is_ptx(asm: &Asm) -> bool {
 }
 
 /// One warning for each cause, with a shortest chain of uses from a kernel or an exported function.
-pub fn warnings(module: &Module, unsupported: &Unsupported, user_files: usize) -> Vec<Message> {
+pub fn warnings(module: &Module, unsupported: &Unsupported) -> Vec<Message> {
     let roots = link::roots(module);
     let mut first_use: FxHashMap<SymbolId, Option<(SymbolId, Loc)>> = roots.iter().map(|&id| (id, None)).collect();
     let mut pending = VecDeque::from(roots);
@@ -104,9 +104,8 @@ pub fn warnings(module: &Module, unsupported: &Unsupported, user_files: usize) -
             id = user;
         }
         chain.extend(region_of(id).map(|kernel| (kernel.loc, "the region starts here".to_owned())));
-        let place = chain.iter().map(|&(loc, _)| loc).find(|loc| loc.line != 0 && (loc.file as usize) < user_files);
+        let place = chain.iter().map(|&(loc, _)| loc).find(|loc| loc.line != 0);
         chain[0].0 = place.unwrap_or_default();
-        chain.retain(|(loc, _)| (loc.file as usize) < user_files);
         let kinds = std::iter::once(MessageKind::Warning).chain(std::iter::repeat(MessageKind::Note));
         messages.extend(kinds.zip(chain).map(|(kind, (loc, text))| Message { kind, loc, text }));
     }

@@ -56,8 +56,7 @@ fn run_stages(module: &Module, library: Library, options: &Options) -> Result<Ou
     lower::prepare(&mut device);
     link::complete(&mut device, library, lower::prepare);
     optimise(&mut device, Target::Any)?;
-    let (kernels, remarks): (Vec<_>, Vec<_>) =
-        lower::lower(&mut device, library, module.files.len()).into_iter().unzip();
+    let (kernels, remarks): (Vec<_>, Vec<_>) = lower::lower(&mut device, library).into_iter().unzip();
     optimise(&mut device, Target::Gpu)?;
     let unsupported = diagnose::drop_unsupported(&mut device);
     legalize::legalize(&mut device);
@@ -69,6 +68,6 @@ fn run_stages(module: &Module, library: Library, options: &Options) -> Result<Ou
     let remark =
         |(kernel, text): (&ferry_ir::parallel::Kernel, _)| Message { kind: MessageKind::Remark, loc: kernel.loc, text };
     let mut messages: Vec<Message> = module.kernels.iter().zip(remarks).map(remark).collect();
-    messages.extend(diagnose::warnings(&device, &unsupported, module.files.len()));
+    messages.extend(diagnose::warnings(&device, &unsupported));
     Ok(Output { manifest: Some(manifest), host_symbols, messages })
 }

@@ -64,6 +64,7 @@ pub fn complete(module: &mut Module, library: Library, prepare: impl Fn(&mut Mod
     let mut linked = Vec::new();
     while let Some(name) = next_missing(module, &asked) {
         if let Some(mut file) = library(&name) {
+            forget_locations(&mut file);
             prepare(&mut file);
             let exported = file.symbols().map(|id| file.symbol(id)).filter(|it| it.linkage != Linkage::Internal);
             let exported: FxHashSet<&str> = exported.map(|symbol| symbol.name.as_str()).collect();
@@ -86,6 +87,18 @@ pub fn complete(module: &mut Module, library: Library, prepare: impl Fn(&mut Mod
     // The file that has the external definition of an inline function may not have been built for the device.
     for function in module.functions.values_mut().filter(|it| it.symbol.linkage == Linkage::InlineOnly) {
         function.symbol.linkage = Linkage::Internal;
+    }
+}
+
+/// So that messages, faults and profiles name the program's line that called the library.
+fn forget_locations(file: &mut Module) {
+    file.files.clear();
+    for id in file.symbols() {
+        file.symbol_mut(id).loc = Loc::default();
+    }
+    for body in file.functions.values_mut().filter_map(Function::body_mut) {
+        body.insts.values_mut().for_each(|inst| inst.loc = Loc::default());
+        body.blocks.values_mut().for_each(|block| block.loc = Loc::default());
     }
 }
 

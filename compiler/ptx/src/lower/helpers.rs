@@ -7,14 +7,13 @@ use crate::edit::{for_each_body, rewrite};
 use crate::legalize::atomics::without_atomicity;
 use crate::link::call;
 
-/// The first `user_files` of the module's files are the program's own.
-pub fn lower(module: &mut Module, user_files: usize) {
+pub fn lower(module: &mut Module) {
     for_each_body(module, |module, _, body| {
         rewrite(body, |b, inst, data| {
-            let InstData { op, args, results, loc } = data;
+            let InstData { op, args, results, .. } = data;
             let is_wide = args.iter().chain(results).any(|&value| b.ty(value) == Type::I128);
             match op {
-                Op::CallPointer(_) if b.body.callee(inst).is_none() && (loc.file as usize) < user_files => {
+                Op::CallPointer(_) if b.body.callee(inst).is_none() => {
                     // The pointer may be the host's address of an `indirect` function (OpenMP 5.2, 7.8.3).
                     let target = call(module, b, "__ferry_device_function", &args[..1], &[Type::Ptr])[0];
                     b.body.insts[inst].args[0] = target;

@@ -7,7 +7,7 @@
 //!
 //! The two queries stay calls until forks are lowered, when it is known who runs the loop.
 
-use ferry_ir::parallel::Levels;
+use ferry_ir::parallel::{Fork, LanePromise, Levels};
 use ferry_ir::*;
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
@@ -31,9 +31,15 @@ struct Nest {
 pub fn lower(module: &mut Module) {
     for_each_body(module, |module, _, body| {
         let mut nests: FxHashMap<Value, Nest> = FxHashMap::default();
-        rewrite(body, |b, _, InstData { op, args, results, .. }| match op {
+        rewrite(body, |b, inst, InstData { op, args, results, .. }| match op {
             Op::OnDevice => Some(smallvec![b.int(Type::Bool, 1)]),
             Op::LoopMarker(_) => Some(smallvec![]),
+            Op::Fork(fork) if fork.levels == Levels::LANE && b.body.as_bits(args[2]) == Some(1) => {
+                // One lane is asked for, which is all that later passes give such a promise.
+                let promise = LanePromise::Independent { within: 1 };
+                b.body.insts[inst].op = Op::Fork(Box::new(Fork { promise, ..**fork }));
+                None
+            }
             Op::LoopBegin(shape) => {
                 let (any, nest) = begin(module, b, shape.levels, args);
                 nests.insert(any, nest);

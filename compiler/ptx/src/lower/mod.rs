@@ -35,8 +35,8 @@ pub fn prepare(module: &mut Module) {
 
 /// Lowers forks and reductions, and makes each kernel's fork name its entry function. Gives the launch's description
 /// and a remark for each kernel.
-pub fn lower(module: &mut Module, library: Library, user_files: usize) -> Vec<(ferry_abi::kernel::Kernel, String)> {
-    helpers::lower(module, user_files);
+pub fn lower(module: &mut Module, library: Library) -> Vec<(ferry_abi::kernel::Kernel, String)> {
+    helpers::lower(module);
     link::complete(module, library, prepare);
     let survey = Rc::new(Survey::new(module.clone()));
     let mut lowering = Lowering { module, survey, plan: Plan::default(), lowered: FxHashSet::default() };
