@@ -1,12 +1,15 @@
 //! The C front end: from preprocessed tokens to Ferry's IR.
 //!
 //! [`parse`] reads the tokens once, calling the builders in [`check`], which give a typed [`tree`].
+//! [`lower`] turns what the unit exports, and all that that refers to, into IR. OpenMP and OpenACC hook into both from
+//! [`directive`].
 #![allow(dead_code)]
 
 mod check;
 mod constant;
 mod directive;
 mod limits;
+mod lower;
 mod options;
 mod parse;
 mod tree;
@@ -22,8 +25,10 @@ pub use parse::attribute::{has_attribute, has_c_attribute};
 /// Gives `None` after reporting errors.
 pub fn compile(source: Preprocessed, options: &Options, diagnostics: &Diagnostics) -> Option<ferry_ir::Module> {
     let Preprocessed { tokens, interner, .. } = source;
-    let _unit = grow_stack(|| parse::parse(&tokens, interner, options, diagnostics));
-    (!diagnostics.has_errors()).then(ferry_ir::Module::default)
+    let unit = grow_stack(|| parse::parse(&tokens, interner, options, diagnostics));
+    drop(tokens);
+    let module = (!diagnostics.has_errors()).then(|| grow_stack(|| lower::lower(&unit, options, diagnostics)));
+    module.filter(|_| !diagnostics.has_errors())
 }
 
 /// The answer to `__has_builtin`.

@@ -9,5 +9,8 @@ pub(crate) const TYPE_DEPTH: u32 = 256;
 /// In bytes.
 pub(crate) const ALIGNMENT: u32 = 1 << 28;
 
+/// Of one object, up to its last byte that is not zero.
+pub(crate) const INITIALIZED_BYTES: u64 = 1 << 31;
+
 /// The values that one `[low ... high]` designator may stand for.
 pub(crate) const REPEATED_VALUES: u64 = 1 << 24;

@@ -112,6 +112,12 @@ pub(crate) fn is_known(name: &str) -> bool {
     find(name).is_some()
 }
 
+/// A math function that, but for `errno`, only computes its result.
+pub(crate) fn is_pure_math(name: &str) -> bool {
+    find(name).is_some_and(|(letters, _)| letters.contains('T') && !letters.contains(['t', 'n']))
+        && !name.contains("lgamma")
+}
+
 impl Parser<'_> {
     pub(crate) fn library_function_type(&mut self, name: &str) -> Option<Type> {
         let (letters, float) = find(name)?;

@@ -1,5 +1,7 @@
 //! OpenMP and OpenACC directives.
 
+pub(crate) mod lower;
+
 use ferry_source::Span;
 
 use crate::parse::{Parse, Parser};

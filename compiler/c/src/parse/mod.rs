@@ -153,6 +153,16 @@ impl<'a> Parser<'a> {
         self.tokens[(self.position + distance).min(self.tokens.len() - 1)]
     }
 
+    /// A place among the tokens, for `rewind`.
+    pub(crate) fn checkpoint(&self) -> usize {
+        self.position
+    }
+
+    /// Goes on parsing from a checkpoint.
+    pub(crate) fn rewind(&mut self, checkpoint: usize) {
+        self.position = checkpoint;
+    }
+
     /// The span of the token that was last consumed.
     pub(crate) fn previous_span(&self) -> Span {
         self.previous_span

@@ -106,7 +106,7 @@ impl InitializerPart {
     /// The bytes of the object that it touches.
     pub(crate) fn bytes(&self, types: &Types) -> Range<u64> {
         match *self {
-            InitializerPart::Value { offset, bits: Some(bits), .. } => offset..offset + bits.bytes(),
+            InitializerPart::Value { offset, bits: Some(bits), .. } => offset..offset + u64::from(bits.bytes),
             InitializerPart::Value { offset, ty, .. } => offset..offset + types.size(ty).unwrap_or(0),
             InitializerPart::Zero { offset, size } => offset..offset + size,
         }

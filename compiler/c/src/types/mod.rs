@@ -83,6 +83,15 @@ impl Type {
         Type::at(self.index())
     }
 
+    /// `Types::qualified` does this for any type.
+    pub(crate) fn with_scalar_qualifiers(self, qualifiers: Qualifiers) -> Type {
+        Type(self.0 | qualifiers.bits())
+    }
+
+    pub(crate) fn without_atomic(self) -> Type {
+        Type(self.0 & !Qualifiers::ATOMIC.bits())
+    }
+
     pub(crate) fn is_const(self) -> bool {
         self.qualifiers().contains(Qualifiers::CONST)
     }

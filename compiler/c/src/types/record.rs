@@ -32,7 +32,7 @@ pub(crate) struct Field {
     pub name: Option<Symbol>,
     pub ty: Type,
     pub span: Span,
-    /// In bytes; for a bit-field, of the byte that holds its lowest bit.
+    /// In bytes; for a bit-field, of the bytes through which it is accessed.
     pub offset: u64,
     pub align: u32,
     pub bits: Option<BitField>,
@@ -40,9 +40,11 @@ pub(crate) struct Field {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct BitField {
-    /// The position of the lowest bit within the field's first byte.
+    /// The position of its lowest bit among `bytes`.
     pub shift: u8,
     pub width: u8,
+    /// How many bytes an access reads and writes.
+    pub bytes: u8,
 }
 
 /// A member as it was written.
@@ -87,13 +89,6 @@ impl Field {
     }
 }
 
-impl BitField {
-    /// How many bytes it touches.
-    pub(crate) fn bytes(self) -> u64 {
-        (u64::from(self.shift) + u64::from(self.width)).div_ceil(8)
-    }
-}
-
 impl Types {
     /// Lays a record out. Returns the members whose names were already taken.
     pub(crate) fn complete_record(
@@ -114,17 +109,39 @@ impl Types {
                 align = align.max(field_align);
             }
             if width != Some(0) {
-                let bits = width.map(|width| BitField { shift: (start_bit % 8) as u8, width });
+                let shift = (start_bit % 8) as u8;
+                let bits = width.map(|width| BitField { shift, width, bytes: (shift + width).div_ceil(8) });
                 fields.push(Field { name, ty, span, offset: (start_bit / 8) as u64, align: field_align, bits });
             }
         }
         let has_const_member = fields.iter().any(|field| self.contains_const(field.ty));
         let depth = fields.iter().filter(|field| !self.is_pointer(field.ty)).map(|field| self.depth(field.ty)).max();
         let size = end_bit.div_ceil(8).next_multiple_of(align.into()).min(u128::from(MAX_OBJECT_SIZE) + 1) as u64;
+        self.widen_accesses(&mut fields, declarations, is_union, size);
         let record = &mut self.records[id];
         let depth = depth.unwrap_or(0) + 1;
         *record = Record { complete: true, fields, size, align, has_const_member, depth, ..*record };
         self.index_members(id)
+    }
+
+    /// Lets each bit-field be accessed as a whole object of its type, where that would touch no other memory location
+    /// (C17 3.14): one aligned access is quicker than odd bytes.
+    fn widen_accesses(&self, fields: &mut [Field], declarations: &[FieldDeclaration], is_union: bool, size: u64) {
+        let is_bits = |declaration: &FieldDeclaration| declaration.width.is_some_and(|width| width > 0);
+        let mut first = 0;
+        for run in declarations.chunk_by(|a, b| is_bits(a) && is_bits(b)).filter(|run| run[0].width != Some(0)) {
+            let next = first + run.len();
+            let room = fields[first].offset..fields.get(next).filter(|_| !is_union).map_or(size, |field| field.offset);
+            for field in &mut fields[first..next] {
+                let (Some(bits), Some(unit @ 1..=8)) = (&mut field.bits, self.size(field.ty)) else { continue };
+                let skipped = field.offset % unit;
+                let start = field.offset - skipped;
+                if start >= room.start && start + unit <= room.end && skipped + u64::from(bits.bytes) <= unit {
+                    (field.offset, bits.shift, bits.bytes) = (start, bits.shift + 8 * skipped as u8, unit as u8);
+                }
+            }
+            first = next;
+        }
     }
 
     /// The bit at which a member starts, given the first free one, and its alignment.

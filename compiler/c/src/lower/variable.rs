@@ -1,0 +1,147 @@
+//! Where variables live, and how automatic ones are declared and initialized.
+
+use ferry_ir::{self as ir, Op};
+use rustc_hash::FxHashMap;
+
+use super::{Lowering, Place, Value};
+use crate::tree::*;
+
+/// An initializer with more constant parts than this is copied from static data.
+const MOST_PARTS_STORED: usize = 32;
+
+impl<'a> Lowering<'a> {
+    /// A local variable gets its slot when it is first asked for.
+    pub(crate) fn variable_place(&mut self, variable: VarId) -> Place {
+        if let Some(&place) = self.frame.places.get(&variable) {
+            return place;
+        }
+        let (Var { ty, .. }, align) = (&self.unit[variable], self.unit.var_align(variable));
+        if !self.unit[variable].is_local() {
+            let address = self.symbol_address(Entity::Var(variable));
+            return Place { align, ..self.place_at(address, *ty) };
+        }
+        let address = self.b.slot(self.types.size(*ty).unwrap_or(0), align);
+        let place = Place { align, ..self.place_at(address, *ty) };
+        self.frame.places.insert(variable, place);
+        place
+    }
+
+    /// Puts any variable, even a global one, somewhere else for the current function. Gives what was set before, to be
+    /// passed back when the override ends.
+    pub(crate) fn override_place(&mut self, variable: VarId, place: Option<Place>) -> Option<Place> {
+        match place {
+            Some(place) => self.frame.places.insert(variable, place),
+            None => self.frame.places.remove(&variable),
+        }
+    }
+
+    pub(super) fn declare(&mut self, variable: VarId, statement: StmtId) {
+        let Var { ty, ref attributes, .. } = self.unit[variable];
+        if !self.unit[variable].is_local() {
+            if attributes.has(Flags::USED) || self.options.debug_info && !self.options.optimize {
+                self.symbol(Entity::Var(variable));
+            }
+            return;
+        }
+        if self.types.is_vla(ty) {
+            let saved = self.b.value(Op::StackSave, &[], ir::Type::Ptr);
+            self.at_scope_exit(statement, move |this| this.b.effect(Op::StackRestore, &[saved]));
+            let (size, align) = (self.size_of(ty), self.unit.var_align(variable));
+            let address = self.b.value(Op::Alloca { align: align.max(16) }, &[size], ir::Type::Ptr);
+            self.override_place(variable, Some(Place { align, ..self.place_at(address, ty) }));
+        }
+        self.describe_local(variable);
+        self.initialize_variable(variable);
+        if let Some(&call) = self.unit.cleanups.get(&variable) {
+            self.at_scope_exit(statement, move |this| this.discard(call));
+        }
+    }
+
+    pub(super) fn initialize_variable(&mut self, variable: VarId) {
+        let Var { init: Some(init), address_taken, .. } = &self.unit[variable] else { return };
+        let place = self.variable_place(variable);
+        match *init {
+            Initializer::Value(value) if !address_taken => self.evaluate_into(place, value),
+            _ => self.initialize(place, init),
+        }
+    }
+
+    /// Initializing is not an atomic operation (C17 7.17.2.1).
+    pub(crate) fn initialize(&mut self, place: Place, init: &'a Initializer) {
+        match init {
+            Initializer::Value(value) => {
+                let loaded = self.initial_value(*value);
+                self.store_initial(place, loaded);
+            }
+            Initializer::Parts(parts)
+                if parts.len() > MOST_PARTS_STORED && self.unit.first_non_constant(init).is_none() =>
+            {
+                let (image, size) = (self.constant_image(place.ty, init), self.size_of(place.ty));
+                self.copy(place, image, size);
+            }
+            Initializer::Parts(parts) => self.store_parts(place, parts),
+        }
+    }
+
+    /// Evaluates a value straight into a new object that it cannot refer to.
+    pub(super) fn evaluate_into(&mut self, place: Place, value: ExprId) {
+        let is_plain_record = self.types.record_id(place.ty).is_some() && !place.ty.is_volatile();
+        match self.unit[value].kind {
+            ExprKind::Call { callee, ref arguments } if is_plain_record => {
+                drop(self.call(value, callee, arguments, Some(place)))
+            }
+            _ => {
+                let loaded = self.initial_value(value);
+                self.store_initial(place, loaded);
+            }
+        }
+    }
+
+    fn initial_value(&mut self, value: ExprId) -> Value {
+        match self.unit[value].kind {
+            ExprKind::String(_) => Value::Aggregate(self.place(value)),
+            _ => self.value(value),
+        }
+    }
+
+    fn store_initial(&mut self, place: Place, value: Value) {
+        let place = Place { ty: place.ty.without_atomic(), ..place };
+        match value {
+            Value::Aggregate(string) if self.types.is_array(place.ty) => {
+                let room = self.types.size(place.ty).unwrap_or(0);
+                let length = self.types.size(string.ty).unwrap_or(0).min(room);
+                let (copied, cleared) = (self.size_constant(length), self.size_constant(room - length));
+                self.copy(place, string, copied);
+                let rest = self.part_of(place, length, place.ty);
+                self.clear(rest, cleared);
+            }
+            _ => drop(self.store(place, value)),
+        }
+    }
+
+    fn store_parts(&mut self, whole: Place, parts: &[InitializerPart]) {
+        let covered = parts.iter().try_fold(0, |end, part| {
+            let bytes = part.bytes(self.types);
+            (bytes.start == end && matches!(part, InitializerPart::Value { bits: None, .. })).then_some(bytes.end)
+        });
+        if covered.is_none() || covered != self.types.size(whole.ty) {
+            let size = self.size_of(whole.ty);
+            self.clear(whole, size);
+        }
+        let mut evaluated = FxHashMap::default();
+        for part in parts {
+            match *part {
+                InitializerPart::Zero { offset, size } => {
+                    let (place, size) = (self.part_of(whole, offset, whole.ty), self.size_constant(size));
+                    self.clear(place, size);
+                }
+                InitializerPart::Value { offset, ty, bits, value } => {
+                    let value = *evaluated.entry(value).or_insert_with(|| self.initial_value(value));
+                    // The part may be within a union.
+                    let place = Place { bits, punned: true, ..self.part_of(whole, offset, ty) };
+                    self.store_initial(place, value);
+                }
+            }
+        }
+    }
+}
