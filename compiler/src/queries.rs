@@ -15,7 +15,7 @@ pub fn answer(query: &Query, options: &Options) -> Result<String> {
         Query::Help => options::help(),
         // Meson takes these words as the sign of a compiler with GCC's options.
         Query::Version => format!(
-            "ferrycc ({PRODUCER}) {}\nIt takes the options of the Free Software Foundation's GCC, but is not GCC.",
+            "ferrycc (Ferry) {}\nIt takes the options of the Free Software Foundation's GCC, but is not GCC.",
             env!("CARGO_PKG_VERSION")
         ),
         Query::Fixed(text) => (*text).to_owned(),

@@ -174,6 +174,8 @@ pub struct Families {
     pub openacc: bool,
     pub openmp: bool,
     pub openmp_simd: bool,
+    /// Another value for `_OPENMP`, from `-fopenmp-version`.
+    pub openmp_date: Option<u32>,
     /// `-foffload=disable`
     pub host_only: bool,
 }

@@ -36,6 +36,10 @@ impl Options {
             options.trigraphs = self.dialect.trigraphs;
             options.predefine = !self.omits_predefined_macros;
             options.macros = if options.predefine { self.macros_for_options() } else { Vec::new() };
+            if let Some(date) = self.families.openmp_date.filter(|_| self.families.openmp) {
+                options.macros.push(MacroOption::Undefine("_OPENMP".into()));
+                options.macros.push(MacroOption::Define(format!("_OPENMP={date}")));
+            }
             options.macros.extend_from_slice(&self.macros);
             options.forced_includes = self.forced_includes.clone();
         }

@@ -91,12 +91,13 @@ const OFFLOADING: &[Row] = &[
     hidden("-ta=", Joined("", |o, v| { o.families.openacc = true; nvc_targets(o, v) })),
     hidden("-target=", Joined("", nvc_targets)),
     hidden("-gpu=", Joined("", |_, v| gpu_settings(v))),
+    hidden("-fopenmp-version=", Joined("", openmp_version)),
     hidden("-noacc", Flag(|o| o.families.openacc = false)),
     hidden("-nomp", Flag(|o| o.families.openmp = false)),
     hidden("-fopenmp-targets= --offload-arch=", Joined("", |_, v| clang_targets(v))),
     // The PTX suits every GPU, and the driver optimises it for the one at hand.
     hidden("-Xopenmp-target* -Xcuda-ptxas -Xoffload-linker*", SkipsNext),
-    hidden("-foffload-options=* -foffload-lto* --cuda-path=* -fopenmp-version=* -fopenmp-cuda-mode -fopenmp-assume-* \
+    hidden("-foffload-options=* -foffload-lto* --cuda-path=* -fopenmp-cuda-mode -fopenmp-assume-* \
             -fopenmp-target-fast -fopenmp-offload-mandatory -fopenmp-new-driver --offload-new-driver -nocudalib \
             --libomptarget-* -Mneginfo* -Minline*", Harmless),
     hidden("-fopenacc-dim=*", Unkept("use the num_gangs, num_workers and vector_length clauses")),

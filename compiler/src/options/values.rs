@@ -98,6 +98,19 @@ pub fn gpu_settings(value: &str) -> Outcome {
     Ok(())
 }
 
+pub fn openmp_version(options: &mut Options, version: &str) -> Outcome {
+    let dates = [
+        ("31", 201107),
+        ("40", 201307),
+        ("45", 201511),
+        ("50", 201811),
+        ("51", 202011),
+        ("52", 202111),
+        ("60", 202411),
+    ];
+    choose(version, &dates).map(|date| options.families.openmp_date = Some(date))
+}
+
 pub fn host_target(triple: &str) -> Outcome {
     let is_ours = triple.starts_with("x86_64-") && triple.contains("-linux");
     if is_ours { Ok(()) } else { Err(format!("the only target is {}", queries::TARGET)) }
