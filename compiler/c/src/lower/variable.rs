@@ -88,7 +88,7 @@ impl<'a> Lowering<'a> {
         let is_plain_record = self.types.record_id(place.ty).is_some() && !place.ty.is_volatile();
         match self.unit[value].kind {
             ExprKind::Call { callee, ref arguments } if is_plain_record => {
-                drop(self.call(value, callee, arguments, Some(place)))
+                self.call(value, callee, arguments, Some(place));
             }
             _ => {
                 let loaded = self.initial_value(value);
@@ -115,7 +115,9 @@ impl<'a> Lowering<'a> {
                 let rest = self.part_of(place, length, place.ty);
                 self.clear(rest, cleared);
             }
-            _ => drop(self.store(place, value)),
+            _ => {
+                self.store(place, value);
+            }
         }
     }
 
