@@ -8,13 +8,16 @@
 //! The function itself becomes plain code for one lane, which first calls the widest version that the CPU can run.
 //! `docs/simd.md` describes the model.
 
+mod counted;
 mod dispatch;
 mod expand;
 mod linearize;
 mod one_lane;
 mod plan;
 mod prepare;
+mod rows;
 mod shape;
+mod terms;
 mod tidy;
 mod x86;
 

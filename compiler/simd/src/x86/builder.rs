@@ -72,6 +72,10 @@ impl CodeBuilder {
         self.current
     }
 
+    pub fn is_cold(&self) -> bool {
+        self.code.blocks[self.current.index()].cold
+    }
+
     /// Every block that is added must be begun.
     pub fn add_block(&mut self) -> Block {
         self.code.blocks.push(BlockCode::default());
@@ -178,7 +182,7 @@ impl CodeBuilder {
         let mut outside = self.places[self.current.index()].preheaders.iter().copied();
         let home = outside
             .find(|preheader| self.places[preheader.index()].rank >= latest)
-            .filter(|_| !self.code.blocks[self.current.index()].cold)
+            .filter(|_| !self.is_cold())
             .unwrap_or(self.current);
         let shape = operands().find_map(|operand| operand.def()).expect("a pure instruction has a result");
         let reg = self.register_in(home, shape.vreg.class(), shape.bytes);

@@ -84,3 +84,56 @@ fn an_index_that_wraps_in_an_inactive_lane() {
         assert_eq!(out.words(4), source.words(4), "{}", kernel.name);
     }
 }
+
+#[test]
+fn each_lane_walks_its_own_row() {
+    for (size, test, columns) in [(4, "slt", 1), (4, "ne", 37), (8, "ult", 16), (8, "sle", 21)] {
+        let (ty, bound) = (format!("i{}", 8 * size), columns - usize::from(test == "sle") + 3);
+        let body = format!(
+            "%start: i32 = mul no_signed_wrap %i, {columns}:i32\n jump walk(3:i32, 0:{ty})
+            walk(%k: i32, %hash: {ty}):
+            %shifted: i32 = add no_signed_wrap %k, -3:i32\n %index: i32 = add no_signed_wrap %start, %shifted
+            %j: i64 = sext %index\n {} %x: {ty} = load align {size} %p
+            %scaled: {ty} = mul %hash, 5:{ty}\n %mixed: {ty} = add %scaled, %x
+            %k1: i32 = add no_signed_wrap %k, 1:i32\n %again: bool = {test} %k1, {bound}:i32
+            branch %again, walk(%k1, %mixed), walked
+            walked:\n {} store align {size} %o, %mixed\n jump next",
+            element("p", "%a", "%j", size),
+            element("o", "%out", "%at", size),
+        );
+        let source = Fenced::of_words(&noise(7, COUNT * columns), size);
+        let hash = |row: &[u64]| row.iter().fold(0u64, |hash, &x| hash.wrapping_mul(5).wrapping_add(x));
+        let expected = Fenced::of_words(&source.words(size).chunks(columns).map(hash).collect::<Vec<_>>(), size);
+        for kernel in kernels(&lane_function("", &body)) {
+            let out = Fenced::of_words(&[0; COUNT], size);
+            kernel.run(COUNT, [&out, &source, &source]);
+            assert_eq!(out.words(size), expected.words(size), "{}\n{body}", kernel.name);
+        }
+    }
+}
+
+/// Each step adds one field of the lane's record to another.
+#[test]
+fn fields_of_records_keep_their_order() {
+    let programs: [(usize, &[(usize, usize)]); 3] =
+        [(3, &[(0, 1), (2, 2), (1, 0)]), (6, &[(0, 4), (5, 1), (4, 2), (3, 4)]), (2, &[(1, 0), (1, 1)])];
+    for (size, (fields, steps)) in [4, 8].into_iter().flat_map(|size| programs.map(|program| (size, program))) {
+        let (ty, mut expected) = (format!("i{}", 8 * size), noise(8, COUNT * fields));
+        let (start, mut body) = (expected.clone(), element("record", "%out", "%at", fields * size));
+        for (n, &(from, to)) in steps.iter().enumerate() {
+            body += &format!(
+                "%p{n}: ptr = ptr_add %record, {}:i64\n %q{n}: ptr = ptr_add %record, {}:i64
+                %x{n}: {ty} = load align {size} %p{n}\n %y{n}: {ty} = load align {size} %q{n}
+                %z{n}: {ty} = add %x{n}, %y{n}\n store align {size} %q{n}, %z{n}\n",
+                from * size,
+                to * size,
+            );
+            expected.chunks_mut(fields).for_each(|record| record[to] = record[to].wrapping_add(record[from]));
+        }
+        for kernel in kernels(&lane_function("", &(body + "jump next"))) {
+            let out = Fenced::of_words(&start, size);
+            kernel.run(COUNT, [&out; 3]);
+            assert_eq!(out.words(size), Fenced::of_words(&expected, size).words(size), "{}", kernel.name);
+        }
+    }
+}

@@ -4,10 +4,11 @@ use ferry_ir::{Access, BinaryOp, Condition, InstData, Type, Value};
 use iced_x86::Mnemonic::*;
 use smallvec::smallvec;
 
-use super::address::{LaneAddresses, Term};
+use super::address::LaneAddresses;
 use super::tables::{self, MOVE_MASKED, MOVE_VECTOR};
 use super::{Parts, Selector, width};
 use crate::shape::likely_stride;
+use crate::terms::Term;
 use crate::x86::code::{Address, GENERAL, Operand, Reg, VECTOR, operands};
 
 impl Selector<'_> {
@@ -24,8 +25,12 @@ impl Selector<'_> {
 
     /// Each element of a type smaller than 32 bits comes zero-extended.
     pub(super) fn load(&mut self, inst: &InstData, access: Access, mask: Option<Value>) -> Parts {
+        if let Some(&counted) = self.row_walks.get(&inst.results[0]) {
+            return self.load_along_rows(inst, counted, mask);
+        }
         let (ty, addresses) = (self.ty(inst.results[0]), self.addresses(inst.args[0]));
         let scattered = |selector: &mut Self| match ty.bytes() {
+            _ if mask.is_none() && !selector.code.is_cold() => selector.gather_singly(ty, &addresses),
             4 | 8 => selector.gather(ty.bytes(), &addresses, mask),
             bytes if access.align >= bytes => selector.gather_small(ty, &addresses, mask),
             _ => selector.results_by_lane(inst, mask).swap_remove(0),
@@ -34,8 +39,8 @@ impl Selector<'_> {
         let can_mask = self.can_mask(ty, mask);
         match (&addresses.varying[..], addresses.stride) {
             ([], stride) if stride == ty.bytes().into() && can_mask => contiguous(self, addresses.first),
-            ([], stride) if self.can_shuffle_load(ty, stride, mask) => {
-                self.load_strided(ty, addresses.first, stride, mask)
+            ([], stride) if let Some(pattern) = self.load_pattern(ty, stride, mask) => {
+                self.load_strided(inst, pattern, addresses.first, mask)
             }
             (&[term], 0) if can_mask && self.may_be_contiguous(term, ty) => {
                 self.if_contiguous(&addresses, term, mask, contiguous, scattered)
@@ -67,8 +72,8 @@ impl Selector<'_> {
         let can_mask = self.can_mask(ty, mask);
         match (&addresses.varying[..], addresses.stride) {
             ([], stride) if stride == ty.bytes().into() && can_mask => drop(contiguous(self, addresses.first)),
-            ([], stride) if self.can_shuffle_store(ty, stride, mask) => {
-                self.store_strided(addresses.first, stride, value, mask)
+            ([], stride) if let Some(pattern) = self.store_pattern(ty, stride, mask) => {
+                self.store_strided(inst, pattern, addresses.first, mask)
             }
             (&[term], 0) if can_mask && self.may_be_contiguous(term, ty) => {
                 self.if_contiguous(&addresses, term, mask, contiguous, scattered);

@@ -1,24 +1,10 @@
-//! Takes addresses apart, into what the processor's addressing modes can add up.
-//!
-//! An address becomes a sum of terms. An extension passes through the arithmetic whose no-wrap flag allows it, so
-//! `a[i * n + j - 1]` and its neighbours share registers, and the terms that a loop does not change are added before it.
+//! Addresses in the form that the processor adds up. The terms that a loop does not change are added before it.
 
-use ferry_ir::{BinaryOp, Cast, Constant, Op, Type, Value};
+use ferry_ir::{Constant, Op, Value};
 
 use super::Selector;
-use crate::shape::{Shape, no_wrap, scaling};
+use crate::terms::{Sum, Term, is_scale};
 use crate::x86::code::{Address, Base, Reg};
-
-/// Keeps the number of terms, and the time to find them, small.
-const MAX_DEPTH: u32 = 10;
-
-#[derive(Clone, Copy)]
-pub(super) struct Term {
-    pub value: Value,
-    /// For an `I32`, whether its extension is signed.
-    pub signed: Option<bool>,
-    pub factor: i64,
-}
 
 /// Lane `k`'s address is `first + k * stride`, plus the varying terms.
 pub(super) struct LaneAddresses {
@@ -27,23 +13,12 @@ pub(super) struct LaneAddresses {
     pub varying: Vec<Term>,
 }
 
-#[derive(Default)]
-struct Sum {
-    constant: i64,
-    terms: Vec<Term>,
-}
-
-pub(super) fn is_scale(factor: i64) -> bool {
-    matches!(factor, 1 | 2 | 4 | 8)
-}
-
 impl Selector<'_> {
     pub(super) fn addresses(&mut self, pointer: Value) -> LaneAddresses {
-        let mut sum = Sum::default();
-        self.add_term(&mut sum, Term { value: pointer, signed: None, factor: 1 }, 0);
+        let mut sum = Sum::of(self.body, self.shapes, pointer);
         let (mut base, mut stride, mut varying, mut scalars) = (Base::None, 0i64, Vec::new(), Vec::new());
-        for term in sum.terms.into_iter().filter(|term| term.factor != 0) {
-            let Some(step) = self.stride_of(term) else {
+        for term in sum.terms {
+            let Some(step) = term.stride(self.shapes) else {
                 varying.push(term);
                 continue;
             };
@@ -82,54 +57,6 @@ impl Selector<'_> {
             Some(_) => Address::from(self.address_value(Address { displacement: 0, ..address }))
                 .plus(address.displacement.into()),
             None => address,
-        }
-    }
-
-    /// The distance between neighbouring lanes of a term's value, after its extension.
-    fn stride_of(&self, term: Term) -> Option<i64> {
-        match (self.shapes.of(term.value), term.signed) {
-            (Shape::Affine { exact, .. }, Some(signed)) if !exact.contains(no_wrap(signed)) => None,
-            (shape, _) => shape.stride(),
-        }
-    }
-
-    fn add_term(&self, sum: &mut Sum, term: Term, depth: u32) {
-        if let (Some(bits), Some(signed)) = (self.body.as_bits(term.value), self.bits(term.value)) {
-            let value = if term.signed == Some(false) { bits as i64 } else { signed };
-            sum.constant = sum.constant.wrapping_add(value.wrapping_mul(term.factor));
-        } else if let Some(parts) = self.take_apart(term).filter(|_| depth < MAX_DEPTH) {
-            parts.into_iter().flatten().for_each(|part| self.add_term(sum, part, depth + 1));
-        } else if let Some(like) = sum.terms.iter_mut().find(|it| (it.value, it.signed) == (term.value, term.signed)) {
-            like.factor = like.factor.wrapping_add(term.factor);
-        } else {
-            sum.terms.push(term);
-        }
-    }
-
-    fn take_apart(&self, term: Term) -> Option<[Option<Term>; 2]> {
-        let inst = self.body.defining_inst(term.value)?;
-        let part = |value, factor: i64| Some(Term { value, factor: factor.wrapping_mul(term.factor), ..term });
-        let is_regular = self.stride_of(term).is_some();
-        // One vector of indices is better than two.
-        let separates = || is_regular || inst.args.iter().any(|&arg| self.shapes.is_uniform(arg));
-        match inst.op {
-            Op::PtrAdd => Some([part(inst.args[0], 1), part(inst.args[1], 1)]),
-            Op::Cast(Cast::Bits) if matches!(self.ty(inst.args[0]), Type::I64 | Type::Ptr) => {
-                Some([part(inst.args[0], 1), None])
-            }
-            Op::Cast(cast @ (Cast::SignExtend | Cast::ZeroExtend)) if self.ty(inst.args[0]) == Type::I32 => {
-                Some([Some(Term { value: inst.args[0], signed: Some(cast == Cast::SignExtend), ..term }), None])
-            }
-            Op::Binary(_, flags) if term.signed.is_some_and(|signed| !flags.contains(no_wrap(signed))) => None,
-            Op::Binary(BinaryOp::Add, _) if separates() => Some([part(inst.args[0], 1), part(inst.args[1], 1)]),
-            Op::Binary(BinaryOp::Sub, _) if is_regular || self.shapes.is_uniform(inst.args[1]) => {
-                Some([part(inst.args[0], 1), part(inst.args[1], -1)])
-            }
-            _ => {
-                let (value, factor) = scaling(self.body, inst).filter(|&(_, factor)| factor > 0)?;
-                let stays_narrow = is_regular || term.signed.is_none() || is_scale(factor.wrapping_mul(term.factor));
-                stays_narrow.then_some([part(value, factor), None])
-            }
         }
     }
 }

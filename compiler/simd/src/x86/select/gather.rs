@@ -5,10 +5,11 @@ use iced_x86::Mnemonic::*;
 use iced_x86::Register;
 use smallvec::smallvec;
 
-use super::address::{LaneAddresses, Term, is_scale};
+use super::address::LaneAddresses;
 use super::vector::clear;
 use super::{Parts, Selector, tables, width};
-use crate::x86::code::{Address, Base, Kind, OPMASK, Operand, Reg, Step, VECTOR};
+use crate::terms::{Term, is_scale};
+use crate::x86::code::{Address, Base, GENERAL, Kind, OPMASK, Operand, Reg, Step, VECTOR, operands};
 
 /// Each lane's address is `base + index * scale`.
 struct Indexed {
@@ -78,6 +79,61 @@ impl Selector<'_> {
         sum.unwrap_or_default()
     }
 
+    fn pointers(&mut self, addresses: &LaneAddresses) -> Parts {
+        let first = self.address_value(addresses.first);
+        let (first, offsets) = (self.broadcast(first, 8), self.offsets(addresses));
+        offsets.into_iter().map(|offset| self.binary(BinaryOp::Add, 8, offset, first)).collect()
+    }
+
+    /// Each active lane's address, and `spare` for the other lanes.
+    pub(super) fn pointers_or(&mut self, addresses: &LaneAddresses, mask: Option<Value>, spare: Address) -> Parts {
+        let spare = self.address_value(spare);
+        let (spare, pointers, masks) = (self.broadcast(spare, 8), self.pointers(addresses), self.active(mask, 8));
+        let choose = |(own, mask): (Reg, Option<Reg>)| mask.map_or(own, |mask| self.blend(8, mask, own, spare));
+        pointers.into_iter().zip(masks).map(choose).collect()
+    }
+
+    /// With all lanes on, separate loads are quicker than a gather instruction, on most processors by far.
+    pub(super) fn gather_singly(&mut self, ty: Type, addresses: &LaneAddresses) -> Parts {
+        let indexed = self.indexed(addresses);
+        let index_type = if indexed.index_size == 8 { Type::I64 } else { Type::I32 };
+        let is_regular = addresses.varying.is_empty() && indexed.index_size == 4 && addresses.stride.abs() < 1 << 20;
+        let indices = (!is_regular).then(|| self.in_memory(index_type, &indexed.indices));
+        let per_block = i64::from(16 / width(ty));
+        let mut blocks = Vec::new();
+        for lane in 0..i64::from(self.target.lanes) {
+            let address = match indices {
+                Some(indices) => {
+                    let index = indices.plus(lane * i64::from(indexed.index_size)).sized(indexed.index_size);
+                    let index = self.code.read(tables::Pair(Movsxd, Mov).of(indexed.index_size), GENERAL, 8, &[index]);
+                    indexed.base.indexed(index, indexed.scale)
+                }
+                None => addresses.first.plus(lane * addresses.stride),
+            };
+            let block = if lane % per_block == 0 { None } else { blocks.pop() };
+            blocks.push(self.insert(ty, block, lane % per_block, address));
+        }
+        while blocks[0].bytes < self.target.register_bytes(width(ty)) {
+            blocks = blocks.chunks(2).map(|pair| self.concatenate(pair[0], pair[1])).collect();
+        }
+        blocks.into()
+    }
+
+    /// Loads one element into its place in 128 bits, or into the first place of new ones.
+    fn insert(&mut self, ty: Type, block: Option<Reg>, place: i64, address: Address) -> Reg {
+        let (mnemonic, position) = match (ty.bytes(), block) {
+            (size @ (4 | 8), None) => {
+                return self.code.read(tables::MOVE_SCALAR.of(size), VECTOR, 16, operands![address]);
+            }
+            (8, Some(block)) => return self.code.read(Vmovhps, VECTOR, 16, operands![block, address]),
+            (4, _) => (Vinsertps, place << 4),
+            (2, _) => (Vpinsrw, 2 * place),
+            _ => (Vpinsrb, 4 * place),
+        };
+        let block = block.unwrap_or_else(|| self.repeated(0, 4, 16));
+        self.code.read(mnemonic, VECTOR, 16, operands![block, address, position])
+    }
+
     /// An instruction takes as many lanes as a part of the wider of its indices and its elements.
     fn indexed_pieces(&mut self, size: u32, indexed: &Indexed, mask: Option<Value>) -> Vec<Piece> {
         let indices = if indexed.index_size < size { self.split(&indexed.indices) } else { indexed.indices.clone() };
@@ -129,9 +185,7 @@ impl Selector<'_> {
 
     /// Gathers the aligned 32-bit words that hold the elements. Such a word is never in another page.
     pub(super) fn gather_small(&mut self, ty: Type, addresses: &LaneAddresses, mask: Option<Value>) -> Parts {
-        let first = self.address_value(addresses.first);
-        let (first, offsets) = (self.broadcast(first, 8), self.offsets(addresses));
-        let pointers: Parts = offsets.into_iter().map(|offset| self.binary(BinaryOp::Add, 8, offset, first)).collect();
+        let pointers = self.pointers(addresses);
         let indices = pointers.iter().map(|&pointer| self.with_constant(BinaryOp::And, 8, pointer, -4)).collect();
         let indexed = Indexed { base: Address::at(Base::None, 0), indices, index_size: 8, scale: 1 };
         let (words, low) = (self.gather_indexed(4, &indexed, mask), self.convert(Cast::Truncate, &pointers, 8, 4));

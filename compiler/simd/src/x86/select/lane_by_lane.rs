@@ -28,15 +28,19 @@ impl Selector<'_> {
         self.code.buffer(self.target.lanes * width(ty), self.target.register_bytes(8))
     }
 
+    pub(super) fn in_memory(&mut self, ty: Type, parts: &[Reg]) -> Address {
+        let buffer = self.lane_buffer(ty);
+        self.store_contiguous(ty, buffer, parts, None);
+        buffer
+    }
+
     pub(super) fn spread(&mut self, value: Value) -> Spread {
         match self.shapes.of(value).stride() {
             Some(0) => Spread::Uniform(self.scalar(value)),
             Some(stride) => Spread::Affine(self.scalar(value), stride),
             None => {
-                let ty = padded(self.ty(value));
-                let (buffer, parts) = (self.lane_buffer(ty), self.vector(value));
-                self.store_contiguous(ty, buffer, &parts, None);
-                Spread::InMemory(ty, buffer)
+                let (ty, parts) = (padded(self.ty(value)), self.vector(value));
+                Spread::InMemory(ty, self.in_memory(ty, &parts))
             }
         }
     }

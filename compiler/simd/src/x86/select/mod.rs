@@ -11,9 +11,11 @@ mod call;
 mod gather;
 mod lane_by_lane;
 mod mask;
+mod pattern;
 mod scalar;
 mod strided;
 mod tables;
+mod transpose;
 mod vector;
 
 use ferry_ir::analysis::{Cfg, Dominators, LoopForest, use_counts};
@@ -22,10 +24,12 @@ use ferry_ir::{
 };
 use iced_x86::Mnemonic;
 use regalloc2::RegClass;
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::builder::CodeBuilder;
 use super::code::*;
+use crate::counted::Counted;
 use crate::linearize::split_mask;
 use crate::shape::{Shape, Shapes};
 use crate::{Refusal, SimdLevel, Target};
@@ -41,6 +45,8 @@ pub fn select(module: &Module, body: &Body, shapes: &Shapes, target: Target) -> 
         code: CodeBuilder::new(),
         uses: use_counts(body),
         mask_widths: mask::widths(body, shapes),
+        row_walks: crate::rows::find(body, shapes),
+        records: strided::Records::default(),
         slots: SecondaryMap::new(),
         blocks: SecondaryMap::new(),
         scalars: SecondaryMap::new(),
@@ -61,6 +67,8 @@ struct Selector<'a> {
     uses: SecondaryMap<Value, u32>,
     /// The size of the elements that each varying `Bool`'s parts are laid out for.
     mask_widths: SecondaryMap<Value, u32>,
+    row_walks: FxHashMap<Value, Counted>,
+    records: strided::Records,
     slots: SecondaryMap<Slot, i32>,
     /// Where each block's code begins.
     blocks: SecondaryMap<Block, Option<regalloc2::Block>>,
@@ -101,7 +109,8 @@ impl<'a> Selector<'a> {
     }
 
     fn function(&mut self) {
-        let cfg = Cfg::new(self.body);
+        let body = self.body;
+        let cfg = Cfg::new(body);
         let dominators = Dominators::new(self.body, &cfg);
         let forest = LoopForest::new(&cfg, &dominators);
         self.body.layout[1..].iter().for_each(|&block| self.declare(block));
@@ -116,7 +125,10 @@ impl<'a> Selector<'a> {
                 preheaders.reverse();
                 self.code.begin(start, dominator, &preheaders, data.cold);
             }
-            data.insts.iter().for_each(|&inst| self.instruction(&self.body.insts[inst]));
+            let insts = data.insts.iter().map(|&inst| &body.insts[inst]);
+            self.survey_records(insts.clone());
+            insts.for_each(|inst| self.instruction(inst));
+            self.finish_stores();
             self.terminator(&data.terminator);
             ends[block] = Some(self.code.current());
         }
@@ -178,6 +190,7 @@ impl<'a> Selector<'a> {
     }
 
     fn instruction(&mut self, inst: &'a InstData) {
+        self.keep_memory_order(inst);
         self.code.loc = inst.loc;
         let (args, mask) = split_mask(self.body, inst);
         let result = inst.results.first().copied();

@@ -247,7 +247,7 @@ impl Selector<'_> {
         self.code.pure_steps(smallvec![test.step, set]).sized(4)
     }
 
-    fn choose(&mut self, test: code::Test, yes: Reg, no: Reg) -> Reg {
+    pub(super) fn choose(&mut self, test: code::Test, yes: Reg, no: Reg) -> Reg {
         self.code.pure_steps(smallvec![test.step, defining(test.holds.conditional_move(), tied(no), operands![yes])])
     }
 

@@ -111,9 +111,16 @@ impl Selector<'_> {
         if pieces.len() as u32 == self.target.parts(4) {
             return pieces.into();
         }
-        let mnemonic = if self.has_avx512() { Vinsertf64x4 } else { Vinsertf128 };
-        let joined = |pair: &[Reg]| self.apply(mnemonic, pair[0].sized(2 * pair[0].bytes), operands![pair[1], 1]);
-        pieces.chunks(2).map(joined).collect()
+        pieces.chunks(2).map(|pair| self.concatenate(pair[0], pair[1])).collect()
+    }
+
+    pub(super) fn concatenate(&mut self, low: Reg, high: Reg) -> Reg {
+        let mnemonic = match (low.bytes, self.has_avx512()) {
+            (32, _) => Vinsertf64x4,
+            (_, true) => Vinsertf32x4,
+            (_, false) => Vinsertf128,
+        };
+        self.apply(mnemonic, low.sized(2 * low.bytes), operands![high, 1])
     }
 
     /// Converts between the elements of `from` bytes and those of `to` bytes.
