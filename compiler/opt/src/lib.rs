@@ -14,6 +14,7 @@ mod flow;
 mod inline;
 mod loops;
 mod memory;
+mod objects;
 mod pipeline;
 mod rewrite;
 mod schedule;
@@ -23,6 +24,7 @@ use ferry_ir::{Body, FuncId, Inst, Module, VerifyError};
 
 use context::Context;
 use inline::Callees;
+pub use objects::may_share_object;
 use pipeline::Pipeline;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

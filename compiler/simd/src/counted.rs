@@ -11,8 +11,7 @@ use crate::terms::Term;
 pub struct Counted {
     pub counter: Value,
     pub first: Value,
-    /// `counter + 1`.
-    pub next: Value,
+
     /// "Less", "less or equal" or `Ne`.
     pub condition: Condition,
     pub bound: Value,
@@ -53,7 +52,6 @@ impl Counted {
         (counts && is_fixed(bound) && matches!(body.ty(counter), Type::I32 | Type::I64)).then_some(Counted {
             counter,
             first: body.edge(entry).args[index],
-            next,
             condition,
             bound,
             exit,

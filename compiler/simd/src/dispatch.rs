@@ -8,7 +8,7 @@
 
 use ferry_abi::entry::SIMD_LEVEL;
 use ferry_ir::{
-    Attributes, Body, Builder, Condition, Contents, Definition, Edge, FuncId, Function, Global, GlobalId, Linkage,
+    Attributes, Block, Builder, Condition, Contents, Definition, Edge, FuncId, Function, Global, GlobalId, Linkage,
     MachineCode, Module, Op, Ordering, Signature, Symbol, Type, Value, Values,
 };
 
@@ -25,53 +25,62 @@ struct LevelSource {
     detector: Option<FuncId>,
 }
 
-pub struct Dispatcher<'a> {
-    options: &'a Options,
+pub struct Dispatcher {
+    options: Options,
+    /// Makes the versions' names unique.
+    choices: u32,
     /// Added to the module when first needed.
     source: Option<LevelSource>,
 }
 
-impl Dispatcher<'_> {
-    pub fn new(options: &Options) -> Dispatcher<'_> {
-        Dispatcher { options, source: None }
+impl Dispatcher {
+    pub fn new(options: Options) -> Dispatcher {
+        Dispatcher { options, choices: 0, source: None }
     }
 
-    pub fn install(&mut self, module: &mut Module, id: FuncId, mut body: Body, versions: Vec<Version>) {
-        if !versions.is_empty() {
-            body = self.add_choice(module, id, body, versions);
-        }
-        let function = &mut module.functions[id];
-        function.lanes = None;
-        function.definition = Definition::Body(Box::new(body));
-    }
-
-    fn add_choice(&mut self, module: &mut Module, id: FuncId, body: Body, versions: Vec<Version>) -> Body {
-        let mut builder = Builder::resume(body);
+    /// Makes the function run the widest version that the CPU can, if any, in place of its own code.
+    pub fn add_choice(&mut self, module: &mut Module, id: FuncId, builder: &mut Builder, versions: Vec<Version>) {
         let (entry, args) = (builder.body.entry(), Values::from(builder.body.params()));
-        let one_lane = builder.body.split_block(entry, 0);
+        let (own_code, done) = (builder.body.split_block(entry, 0), builder.add_block());
         builder.loc = module.functions[id].symbol.loc;
+        builder.switch_to(entry);
+        self.call_widest(module, id, builder, versions, &args, [done, own_code]);
+        builder.switch_to(done);
+        builder.ret(&[]);
+    }
+
+    /// Ends the current block. It goes on to the first of `onward` after a call, and to the second if there was none.
+    pub fn call_widest(
+        &mut self,
+        module: &mut Module,
+        owner: FuncId,
+        builder: &mut Builder,
+        versions: Vec<Version>,
+        args: &[Value],
+        onward: [Block; 2],
+    ) {
+        let types: Vec<Type> = args.iter().map(|&arg| builder.ty(arg)).collect();
         let mut level = None;
+        self.choices += 1;
         for Version { target, code } in versions {
             let suffix = if target.level == SimdLevel::Avx512 { "avx512" } else { "avx2" };
-            let Function { symbol, signature, .. } = &module.functions[id];
-            let symbol = Symbol { loc: symbol.loc, ..internal(format!("{}.{suffix}", symbol.name)) };
-            let version = module.functions.push(machine_function(symbol, signature.clone(), code));
+            let name = format!("{}.{suffix}.{}", module.functions[owner].symbol.name, self.choices);
+            let symbol = Symbol { loc: builder.loc, ..internal(name) };
+            let version = module.functions.push(machine_function(symbol, Signature::of_scalars(&types, &[]), code));
             let (run, next) = (builder.add_block(), builder.add_block());
             if target.level <= self.options.lowest {
                 builder.jump(run);
             } else {
-                let level = *level.get_or_insert_with(|| self.read_level(module, &mut builder));
+                let level = *level.get_or_insert_with(|| self.read_level(module, builder));
                 let can_run = builder.compare_imm(Condition::UGe, level, target.level as i128);
                 builder.branch(can_run, run, next);
             }
             builder.switch_to(run);
-            builder.effect(Op::Call(version), &args);
-            builder.ret(&[]);
+            builder.effect(Op::Call(version), args);
+            builder.jump(onward[0]);
             builder.switch_to(next);
         }
-        builder.jump(one_lane);
-        builder.body.remove_unreachable_blocks();
-        builder.body
+        builder.jump(onward[1]);
     }
 
     fn read_level(&mut self, module: &mut Module, builder: &mut Builder) -> Value {

@@ -6,6 +6,7 @@
 //! ```
 //!
 //! The function itself becomes plain code for one lane, which first calls the widest version that the CPU can run.
+//! Innermost loops with no directive take the same way, once `plain` has made lane functions of them.
 //! `docs/simd.md` describes the model.
 
 mod counted;
@@ -13,8 +14,10 @@ mod dispatch;
 mod expand;
 mod linearize;
 mod one_lane;
+mod plain;
 mod plan;
 mod prepare;
+mod reduction;
 mod rows;
 mod shape;
 mod terms;
@@ -24,11 +27,11 @@ mod x86;
 use std::borrow::Cow;
 
 pub use ferry_abi::entry::SimdLevel;
-use ferry_ir::parallel::LaneFunction;
-use ferry_ir::{Body, FuncId, MachineCode, Message, MessageKind, Module};
+use ferry_ir::parallel::{LaneFunction, LanePromise};
+use ferry_ir::{Body, Builder, FuncId, Function, Linkage, Loc, MachineCode, Message, MessageKind, Module};
 use rayon::prelude::*;
 
-use plan::Profile;
+use plan::{Margin, Profile};
 use shape::Shapes;
 
 #[derive(Clone, Copy, Debug)]
@@ -57,18 +60,33 @@ impl Default for Options {
     }
 }
 
-/// Leaves the module with no lane functions and, if it optimises, gives a remark for each that it had.
+/// Leaves the module with no lane functions. If it optimises, it gives a remark for each that the module had, and for
+/// each other loop that it has put on lanes.
 pub fn run(module: &mut Module, options: &Options) -> Vec<Message> {
-    let functions = module.functions.iter();
-    let jobs: Vec<_> = functions.filter_map(|(id, function)| Some((id, function.lanes?, function.body()?))).collect();
-    let compile = |(id, lanes, body)| (id, compile(module, lanes, body, options));
-    let results: Vec<(FuncId, Compiled)> = jobs.into_par_iter().map(compile).collect();
-    let mut dispatcher = dispatch::Dispatcher::new(options);
+    let functions: Vec<_> = module.functions.iter().collect();
+    let compile = |(id, function)| Some((id, compile(module, function, options)?));
+    let results: Vec<(FuncId, Compiled)> = functions.into_par_iter().filter_map(compile).collect();
+    // A file with no parallel loop must not come to need the runtime.
+    let has_runtime = options.has_runtime && module.functions.values().any(|function| function.lanes.is_some());
+    let mut dispatcher = dispatch::Dispatcher::new(Options { has_runtime, ..*options });
     let mut remarks = Vec::new();
     for (id, compiled) in results {
-        dispatcher.install(module, id, compiled.one_lane, compiled.versions);
         remarks.extend(compiled.remark);
+        let mut builder = Builder::resume(compiled.body);
+        for inner in compiled.inner {
+            remarks.push(remark(inner.loc, describe(&inner.versions)));
+            plain::splice(module, id, &mut builder, &mut dispatcher, inner);
+        }
+        if !compiled.versions.is_empty() {
+            dispatcher.add_choice(module, id, &mut builder, compiled.versions);
+        }
+        if options.optimize {
+            ferry_opt::clean_up(module, &mut builder.body);
+        }
+        (module.functions[id].lanes, module.functions[id].definition) = (None, builder.finish());
     }
+    remarks.sort_by_key(|remark| remark.loc);
+    remarks.dedup();
     remarks
 }
 
@@ -120,45 +138,94 @@ struct Version {
     code: MachineCode,
 }
 
+/// What becomes of a function.
+#[derive(Default)]
 struct Compiled {
-    one_lane: Body,
-    /// The widest level first.
+    /// Plain code, for one lane.
+    body: Body,
+    /// Of the whole function, the widest level first.
     versions: Vec<Version>,
+    inner: Vec<plain::Vectorised>,
     remark: Option<Message>,
 }
 
-fn compile(module: &Module, function: LaneFunction, body: &Body, options: &Options) -> Compiled {
-    let mut one_lane = body.clone();
-    one_lane::fold(&mut one_lane);
-    if !options.optimize {
-        return Compiled { one_lane, versions: Vec::new(), remark: None };
+/// Gives `None` for a function that stays as it is.
+fn compile(module: &Module, function: &Function, options: &Options) -> Option<Compiled> {
+    let body = function.body()?;
+    match function.lanes {
+        Some(lanes) => Some(compile_lane_function(module, lanes, body, options)),
+        None if options.optimize && function.symbol.linkage != Linkage::InlineOnly => {
+            let inner = plain::vectorise(module, body, options);
+            (!inner.is_empty()).then(|| Compiled { body: body.clone(), inner, ..Compiled::default() })
+        }
+        None => None,
     }
-    ferry_opt::clean_up(module, &mut one_lane);
-    let (mut versions, text) = match vectorise(module, function, body, options) {
+}
+
+fn compile_lane_function(module: &Module, function: LaneFunction, original: &Body, options: &Options) -> Compiled {
+    let mut body = original.clone();
+    one_lane::fold(&mut body);
+    if !options.optimize {
+        return Compiled { body, ..Compiled::default() };
+    }
+    ferry_opt::clean_up(module, &mut body);
+    let masked = match options.highest {
+        SimdLevel::Scalar => Err("the options allow neither AVX2 nor AVX-512".into()),
+        _ => Masked::new(module, function, original),
+    };
+    // Where the lanes' addresses are far apart, those of an inner loop's iterations are often side by side.
+    let may_prefer_inner =
+        options.lanes.is_none() && masked.as_ref().is_ok_and(|it| it.profile().scatters_in_inner_loops());
+    let mut inner = if may_prefer_inner { plain::vectorise(module, &body, options) } else { Vec::new() };
+    let outcome = match inner.is_empty() {
+        true => masked.and_then(|masked| masked.compile(module, options, Margin::Slim)),
+        false => Err("an inner loop is better suited to lanes".into()),
+    };
+    let (mut versions, text) = match outcome {
         Ok(versions) => {
             let text = describe(&versions);
             (versions, text)
         }
         Err(Refusal(reason)) => (Vec::new(), format!("loop stays scalar: {reason}")),
     };
-    let lacks_avx2 = versions.last().is_none_or(|version| version.target.level > SimdLevel::Avx2);
-    if lacks_avx2 && options.lowest == SimdLevel::Scalar && options.highest >= SimdLevel::Avx2 {
-        versions.extend(one_lane::with_fused_arithmetic(module, function, &one_lane));
+    if versions.is_empty() && !may_prefer_inner {
+        inner = plain::vectorise(module, &body, options);
     }
-    Compiled { one_lane, versions, remark: Some(Message { kind: MessageKind::Remark, loc: function.loc, text }) }
+    let lacks_avx2 = inner.is_empty() && versions.last().is_none_or(|version| version.target.level > SimdLevel::Avx2);
+    if lacks_avx2 && options.lowest == SimdLevel::Scalar && options.highest >= SimdLevel::Avx2 {
+        versions.extend(one_lane::with_fused_arithmetic(module, function, &body));
+    }
+    Compiled { body, versions, inner, remark: Some(remark(function.loc, text)) }
 }
 
-/// Gives at least one version.
-fn vectorise(module: &Module, function: LaneFunction, body: &Body, options: &Options) -> Result<Vec<Version>, Refusal> {
-    if options.highest == SimdLevel::Scalar {
-        return Err("the options allow neither AVX2 nor AVX-512".into());
+/// A lane function in which all branches are uniform, for any level and number of lanes.
+struct Masked {
+    body: Body,
+    shapes: Shapes,
+    promise: LanePromise,
+    iterations: Option<u64>,
+}
+
+impl Masked {
+    fn new(module: &Module, function: LaneFunction, body: &Body) -> Result<Masked, Refusal> {
+        let prepare::Prepared { body, iterations } = prepare::prepare(module, body, function.promise)?;
+        let body = linearize::linearize(module, &body)?;
+        Ok(Masked { shapes: Shapes::new(module, &body), body, promise: function.promise, iterations })
     }
-    let prepared = prepare::prepare(module, body, function.promise)?;
-    let masked = linearize::linearize(module, &prepared.body)?;
-    let shapes = Shapes::new(module, &masked);
-    let profile = Profile::new(&masked, &shapes, function.promise, prepared.iterations);
-    let build = |target| build(module, &masked, &shapes, target);
-    profile.targets(options)?.into_par_iter().map(build).collect()
+
+    fn profile(&self) -> Profile<'_> {
+        Profile::new(&self.body, &self.shapes, self.promise, self.iterations)
+    }
+
+    /// Gives at least one version.
+    fn compile(&self, module: &Module, options: &Options, margin: Margin) -> Result<Vec<Version>, Refusal> {
+        let build = |target| build(module, &self.body, &self.shapes, target);
+        self.profile().targets(options, margin)?.into_par_iter().map(build).collect()
+    }
+}
+
+fn remark(loc: Loc, text: String) -> Message {
+    Message { kind: MessageKind::Remark, loc, text }
 }
 
 fn build(module: &Module, masked: &Body, shapes: &Shapes, target: Target) -> Result<Version, Refusal> {

@@ -45,6 +45,8 @@ pub struct Cost {
     element: Option<u32>,
 }
 
+pub const ROW_WALK: Cost = Cost { scalar: MEMORY, on_lanes: 0.25, burden: Burden::ScatteredAccess, element: None };
+
 #[derive(Default)]
 pub struct Costs {
     pub scalar: f64,
@@ -69,9 +71,13 @@ impl Costs {
         }
     }
 
+    pub fn of_burden(&self, burden: Burden) -> f64 {
+        self.burdens[burden as usize]
+    }
+
     pub fn heaviest(&self) -> Burden {
         let all = [Burden::LaneByLane, Burden::ScatteredAccess, Burden::Arithmetic];
-        let heaviest = all.into_iter().max_by(|&a, &b| self.burdens[a as usize].total_cmp(&self.burdens[b as usize]));
+        let heaviest = all.into_iter().max_by(|&a, &b| self.of_burden(a).total_cmp(&self.of_burden(b)));
         heaviest.unwrap_or(Burden::Arithmetic)
     }
 }

@@ -6,7 +6,9 @@ mod pressure;
 use ferry_ir::analysis::{Cfg, Dominators, LoopForest, LoopId};
 use ferry_ir::parallel::LanePromise;
 use ferry_ir::{Block, Body, Op, Type, Value};
+use rustc_hash::FxHashMap;
 
+use crate::counted::Counted;
 use crate::shape::Shapes;
 use crate::{Options, Refusal, SimdLevel, Target};
 use cost::{Burden, Costs};
@@ -14,11 +16,19 @@ use pressure::Pressure;
 
 /// The most that all lanes' private variables may take of a thread's stack.
 const MAX_PRIVATE_BYTES: u64 = 256 << 10;
-const MAX_LANES: u32 = 64;
+pub const MAX_LANES: u32 = 64;
 /// The guess at how often a loop goes round.
 const TRIPS: f64 = 16.0;
 /// The share of lanes that do useful work in a loop that they leave one by one.
 const DIVERGENT_USE: f64 = 0.6;
+
+/// How clearly lanes must win.
+#[derive(Clone, Copy)]
+pub enum Margin {
+    Slim,
+    /// For a loop that nobody asked to have vectorised, which may well be short or rare.
+    Wide,
+}
 
 /// What the choice depends on.
 pub struct Profile<'a> {
@@ -27,20 +37,21 @@ pub struct Profile<'a> {
     forest: LoopForest,
     promise: LanePromise,
     iterations: Option<u64>,
+    row_walks: FxHashMap<Value, Counted>,
 }
 
 impl<'a> Profile<'a> {
     pub fn new(body: &'a Body, shapes: &'a Shapes, promise: LanePromise, iterations: Option<u64>) -> Profile<'a> {
         let cfg = Cfg::new(body);
         let forest = LoopForest::new(&cfg, &Dominators::new(body, &cfg));
-        Profile { body, shapes, forest, promise, iterations }
+        Profile { body, shapes, forest, promise, iterations, row_walks: crate::rows::find(body, shapes) }
     }
 
     /// The versions to compile, the widest first, of which there is at least one.
-    pub fn targets(&self, options: &Options) -> Result<Vec<Target>, Refusal> {
+    pub fn targets(&self, options: &Options, margin: Margin) -> Result<Vec<Target>, Refusal> {
         let (mut targets, mut refusal) = (Vec::new(), None);
         for level in [SimdLevel::Avx512, SimdLevel::Avx2].into_iter().filter(|&level| level <= options.highest) {
-            match self.lanes(level, options.lanes) {
+            match self.lanes(level, options.lanes, margin) {
                 Ok(lanes) => targets.push(Target { level, lanes }),
                 Err(reason) => refusal = Some(reason),
             }
@@ -51,7 +62,7 @@ impl<'a> Profile<'a> {
         refusal.filter(|_| targets.is_empty()).map_or(Ok(targets), Err)
     }
 
-    fn lanes(&self, level: SimdLevel, forced: Option<u32>) -> Result<u32, Refusal> {
+    fn lanes(&self, level: SimdLevel, forced: Option<u32>, margin: Margin) -> Result<u32, Refusal> {
         let fewest = if level == SimdLevel::Avx512 { 8 } else { 4 };
         let mut most = MAX_LANES;
         for (limit, reason) in self.limits(forced.is_some()) {
@@ -64,7 +75,11 @@ impl<'a> Profile<'a> {
             return Ok(lanes.min(most).next_power_of_two().max(fewest));
         }
         let costs = self.costs(level);
-        if costs.on_lanes >= costs.scalar {
+        let speed_up = match margin {
+            Margin::Slim => 1.0,
+            Margin::Wide => 1.6,
+        };
+        if costs.on_lanes * speed_up >= costs.scalar {
             return Err(costs.heaviest().complaint().into());
         }
         Ok(self.best_lanes(level, fewest, &costs).min(most))
@@ -90,6 +105,12 @@ impl<'a> Profile<'a> {
         TRIPS.powi(self.forest.depth(block).min(8) as i32) * rarity
     }
 
+    /// Whether gathers and scatters, or transpositions in place of them, are much of the work of a nest of loops.
+    pub fn scatters_in_inner_loops(&self) -> bool {
+        let costs = self.costs(SimdLevel::Avx512);
+        self.forest.loops.len() > 1 && costs.of_burden(Burden::ScatteredAccess) > 0.25 * costs.on_lanes
+    }
+
     fn is_mask(&self, value: Value) -> bool {
         self.body.ty(value) == Type::Bool && self.shapes.is_varying(value)
     }
@@ -111,7 +132,9 @@ impl<'a> Profile<'a> {
             let is_sparse = self.forest.enclosing(block).any(|id| divergent.contains(&id));
             let usage = if is_sparse { DIVERGENT_USE } else { 1.0 };
             for &inst in &self.body.blocks[block].insts {
-                let cost = cost::of(self.body, self.shapes, &self.body.insts[inst], level);
+                let inst = &self.body.insts[inst];
+                let walks_a_row = inst.results.iter().any(|result| self.row_walks.contains_key(result));
+                let cost = if walks_a_row { cost::ROW_WALK } else { cost::of(self.body, self.shapes, inst, level) };
                 costs.add(cost, self.frequency(block), usage);
             }
         }

@@ -1,7 +1,6 @@
 //! The instruction for each operation. AVX2 and AVX-512 share a mnemonic wherever they can.
 
-use ferry_ir::parallel::ReduceOp;
-use ferry_ir::{BinaryOp, Cast, Condition, Type};
+use ferry_ir::{BinaryOp, Cast, Condition};
 use iced_x86::Mnemonic::{self, *};
 
 use crate::x86::code::Flags;
@@ -202,24 +201,6 @@ pub fn comparison(condition: Condition) -> Comparison {
         Condition::FUnordered => (COMPARE_FLOATS, 3, Flags::Parity),
     };
     Comparison { family, predicate, flags }
-}
-
-pub fn reduction(op: ReduceOp, ty: Type) -> BinaryOp {
-    match op {
-        ReduceOp::Add if ty.is_float() => BinaryOp::FAdd,
-        ReduceOp::Mul if ty.is_float() => BinaryOp::FMul,
-        ReduceOp::Add => BinaryOp::Add,
-        ReduceOp::Mul => BinaryOp::Mul,
-        ReduceOp::And => BinaryOp::And,
-        ReduceOp::Or => BinaryOp::Or,
-        ReduceOp::Xor => BinaryOp::Xor,
-        ReduceOp::SMin => BinaryOp::SMin,
-        ReduceOp::SMax => BinaryOp::SMax,
-        ReduceOp::UMin => BinaryOp::UMin,
-        ReduceOp::UMax => BinaryOp::UMax,
-        ReduceOp::FMin => BinaryOp::FMin,
-        ReduceOp::FMax => BinaryOp::FMax,
-    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
