@@ -49,7 +49,7 @@ pub fn vectorise(module: &Module, body: &Body, options: &Options) -> Vec<Vectori
     let attempt = |id| {
         let mut evolution = Evolution::new(body, &shape, &homes, Some(id));
         let regular = Regular::new(&mut evolution, id)?;
-        let hazards = Hazards::new(&mut evolution, id, &may_share)?;
+        let hazards = Hazards::new(&mut evolution, id, &may_share).filter(|hazards| hazards.within > 1)?;
         // The iterations must round alike wherever they run, and scalar code fuses only if every CPU can.
         let (copy, captures) = outline::outline(body, &regular, options.lowest >= SimdLevel::Avx2);
         let loc = body.blocks[regular.back.from].loc;

@@ -5,7 +5,7 @@ mod pressure;
 
 use ferry_ir::analysis::{Cfg, Dominators, LoopForest, LoopId};
 use ferry_ir::parallel::LanePromise;
-use ferry_ir::{Block, Body, Op, Type, Value};
+use ferry_ir::{Block, Body, InstData, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use crate::counted::Counted;
@@ -141,17 +141,41 @@ impl<'a> Profile<'a> {
         costs
     }
 
+    /// Whether a loop is the one that deals iterations out to the lanes, and not one in their body.
+    fn deals_iterations(&self, id: LoopId) -> bool {
+        fn counts_lanes(body: &Body, value: Value, depth: u32) -> bool {
+            let follows =
+                |inst: &InstData| depth > 0 && inst.args.iter().any(|&arg| counts_lanes(body, arg, depth - 1));
+            body.defining_inst(value).is_some_and(|inst| inst.op == Op::LaneCount || follows(inst))
+        }
+        let mut tests =
+            self.forest.exits(self.body, id).flat_map(|edge| self.body.blocks[edge.from].terminator.operands());
+        tests.any(|&test| self.shapes.is_uniform(test) && counts_lanes(self.body, test, 4))
+    }
+
+    /// The processor overlaps short iterations by itself, unless a sum chains them; and fewer lanes suit short rows.
+    fn streaming_interleave(&self, id: LoopId) -> u32 {
+        let natural = &self.forest.loops[id];
+        let is_sum = |&param: &Value| self.shapes.is_varying(param) && self.body.ty(param).is_float();
+        let insts = natural.blocks.iter().flat_map(|&block| &self.body.blocks[block].insts);
+        let results = insts.flat_map(|&inst| &self.body.insts[inst].results);
+        let is_work = |&&result: &&Value| self.shapes.is_varying(result) && !cost::is_addressing(self.body, result);
+        // The count takes in both the full and the masked version.
+        match (results.filter(is_work).count(), self.body.blocks[natural.header].params.iter().any(is_sum)) {
+            (..16, true) | (160.., _) => 4,
+            (..40, true) | (80.., _) => 2,
+            _ => 1,
+        }
+    }
+
     /// Fills registers with the elements that most work is on, then interleaves as many of them as fit.
     fn best_lanes(&self, level: SimdLevel, fewest: u32, costs: &Costs) -> u32 {
         let work = |block: &Block| self.frequency(*block) * self.body.blocks[*block].insts.len() as f64;
         let hottest = self.body.layout.iter().max_by(|a, b| work(a).total_cmp(&work(b)));
         let Some(hot) = hottest.and_then(|&block| self.forest.innermost(block)) else { return fewest };
         let natural = if costs.narrow_work > 0.25 * costs.wide_work { 2 * fewest } else { fewest };
-        let interleave = match costs.heaviest() {
-            Burden::Arithmetic if self.is_divergent(hot) => 2,
-            Burden::Arithmetic => 4,
-            _ => 1,
-        };
+        let interleave = if self.deals_iterations(hot) { self.streaming_interleave(hot) } else { 4 };
+        let interleave = if costs.heaviest() == Burden::LaneByLane { 1 } else { interleave };
         let pressure = Pressure::new(self.body, self.shapes, &self.forest.loops[hot].blocks);
         let fits = |&lanes: &u32| pressure.fits(Target { level, lanes });
         let choices = std::iter::successors(Some((natural * interleave).min(MAX_LANES)), |lanes| Some(lanes / 2));
