@@ -44,21 +44,34 @@ pub(crate) struct Frame<'a> {
     result: Option<Place>,
 }
 
+/// A function that is set aside while another is built.
+pub(crate) struct Suspended<'a> {
+    builder: ir::Builder,
+    frame: Frame<'a>,
+}
+
 impl<'a> Lowering<'a> {
-    /// Sets the current function aside while `build` makes the body of another, whose last block it must end. No local
-    /// variable has a place in there until `override_place` gives it one.
-    pub(crate) fn build_function(&mut self, signature: &ir::Signature, build: impl FnOnce(&mut Self)) -> ir::Body {
-        let mut builder = ir::Builder::new(signature);
+    /// Sets the current function aside, to build another. No local variable has a place in there until `override_place`
+    /// gives it one.
+    pub(crate) fn begin_function(&mut self, mut builder: ir::Builder) -> Suspended<'a> {
         builder.loc = self.b.loc;
         builder.body.debug = self.options.debug_info.then(Box::default);
-        let outer_builder = std::mem::replace(&mut self.b, builder);
         let frame = Frame { function: self.frame.function, ..Frame::default() };
-        let outer_frame = std::mem::replace(&mut self.frame, frame);
-        build(self);
-        self.frame = outer_frame;
-        let mut body = std::mem::replace(&mut self.b, outer_builder).body;
+        Suspended { builder: std::mem::replace(&mut self.b, builder), frame: std::mem::replace(&mut self.frame, frame) }
+    }
+
+    /// Gives the new function's body, whose last block must have been ended, and goes on with the outer one.
+    pub(crate) fn end_function(&mut self, outer: Suspended<'a>) -> ir::Body {
+        self.frame = outer.frame;
+        let mut body = std::mem::replace(&mut self.b, outer.builder).body;
         body.remove_unreachable_blocks();
         body
+    }
+
+    pub(crate) fn build_function(&mut self, signature: &ir::Signature, build: impl FnOnce(&mut Self)) -> ir::Body {
+        let outer = self.begin_function(ir::Builder::new(signature));
+        build(self);
+        self.end_function(outer)
     }
 
     pub(super) fn define_function(&mut self, function: FunctionId, id: ir::FuncId) {

@@ -24,7 +24,7 @@ use ferry_ir as ir;
 use ferry_source::{Diagnostics, Span};
 use rustc_hash::FxHashMap;
 
-pub(crate) use function::Frame;
+pub(crate) use function::{Frame, Suspended};
 pub(crate) use place::{Place, Value};
 
 use crate::tree::Unit;

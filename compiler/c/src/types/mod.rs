@@ -70,6 +70,15 @@ impl Type {
         Type::at(FIRST_COMPLEX + kind as usize)
     }
 
+    /// For the offload model, which holds types as opaque numbers.
+    pub(crate) fn to_bits(self) -> u32 {
+        self.0
+    }
+
+    pub(crate) fn from_bits(bits: u32) -> Type {
+        Type(bits)
+    }
+
     fn index(self) -> usize {
         (self.0 >> QUALIFIER_BITS) as usize
     }
