@@ -32,6 +32,7 @@ pub fn compile_module(mut module: Module, options: &Options, diagnostics: &Diagn
     ferry_opt::optimise(&mut module, &options.for_optimiser(Target::Host)).map_err(failure::internal)?;
     let remarks = ferry_simd::run(&mut module, &options.for_simd());
     report(remarks, &module, options, diagnostics)?;
+    ferry_opt::tune_loops(&mut module, &options.for_optimiser(Target::Host)).map_err(failure::internal)?;
 
     let emitted = match options.goal {
         Goal::Emit(Stage::Ir) => Ok(module.to_string().into_bytes()),
