@@ -47,14 +47,10 @@ impl Parser<'_> {
         }
     }
 
-    /// Finds `a & b == c` and `a < b < c`. `left` is `None` if it was in parentheses.
-    pub(crate) fn lint_precedence(&self, op: BinaryOp, left: Option<ExprId>, right: ExprId, span: Span) {
+    /// Finds `a & b == c` and `a < b < c`. `inner` has the operands' own operators, unless they are in parentheses.
+    pub(crate) fn lint_precedence(&self, op: BinaryOp, inner: [Option<BinaryOp>; 2], span: Span) {
         let is_relation = |op| matches!(op, BinaryOp::Lt | BinaryOp::Le | BinaryOp::Gt | BinaryOp::Ge);
-        let mut operands = left.into_iter().chain((self.parenthesized != Some(right)).then_some(right));
-        let comparison = operands.find_map(|operand| match self.unit[operand].kind {
-            ExprKind::Binary(inner, ..) if inner.is_comparison() => Some(inner),
-            _ => None,
-        });
+        let comparison = inner.into_iter().flatten().find(|inner| inner.is_comparison());
         let message = match (comparison, op) {
             (Some(inner), BinaryOp::And | BinaryOp::Or | BinaryOp::Xor) => {
                 format!("'{}' binds more tightly than '{}'; add parentheses", inner.spelling(), op.spelling())
@@ -101,7 +97,7 @@ impl Parser<'_> {
     }
 
     /// For an expression statement.
-    pub(crate) fn lint_discarded(&self, expr: ExprId) {
+    pub(crate) fn lint_discarded(&self, expr: ExprId, first_token: Span) {
         let Expr { ref kind, ty, span } = self.unit[expr];
         match *kind {
             ExprKind::Call { callee, .. } => {
@@ -112,7 +108,7 @@ impl Parser<'_> {
                 }
             }
             ExprKind::Assign { .. } | ExprKind::CompoundAssign { .. } | ExprKind::Step { .. } => {}
-            _ if self.types().is_void(ty) || ty.is_error() || ty.is_volatile() || self.is_from_macro(span) => {}
+            _ if self.types().is_void(ty) || ty.is_error() || ty.is_volatile() || self.is_from_macro(first_token) => {}
             _ if self.unit.has_side_effects(expr) => {}
             _ => self.diagnostics.warn(warnings::UNUSED_VALUE, span, "this statement has no effect"),
         }

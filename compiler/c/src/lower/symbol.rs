@@ -15,7 +15,7 @@ use crate::tree::*;
 
 pub(super) struct Symbols<'a> {
     of_entity: FxHashMap<Entity, SymbolId>,
-    /// Several entities share a symbol if `asm` labels, or `__builtin_` spellings, give them one name.
+    /// Several entities share a symbol if `asm` labels, `weakref` or `__builtin_` spellings, give them one name.
     by_name: FxHashMap<Cow<'a, str>, SymbolId>,
     definers: FxHashMap<Cow<'a, str>, Entity>,
     strings: FxHashMap<StringId, SymbolId>,
@@ -41,12 +41,15 @@ impl Unit {
             Entity::Var(variable) => self[variable].defined,
             Entity::Function(function) => self[function].definition.is_some(),
         };
-        has_definition || self.attributes(entity).rare().alias.is_some()
+        let attributes = self.attributes(entity);
+        !attributes.has(Flags::WEAKREF) && (has_definition || attributes.rare().alias.is_some())
     }
 
     /// The name that the linker sees. One without linkage is made unique with a number.
     pub(crate) fn link_name(&self, entity: Entity) -> Cow<'_, str> {
-        match (self.attributes(entity).rare().asm_label, entity) {
+        let attributes = self.attributes(entity);
+        let referent = attributes.rare().alias.filter(|_| attributes.has(Flags::WEAKREF));
+        match (referent.or(attributes.rare().asm_label), entity) {
             (Some(label), _) => Cow::Owned(self.text(label)),
             (None, Entity::Function(function)) => Cow::Borrowed(self.name(self[function].name)),
             (None, Entity::Var(variable)) => match self[variable] {
@@ -112,6 +115,11 @@ impl<'a> Lowering<'a> {
         }
         let name = self.unit.link_name(entity);
         let symbol = match (self.symbols.by_name.get(&name), self.symbols.definers.get(&name)) {
+            (Some(&symbol), None) if !self.unit.attributes(entity).has(Flags::WEAK | Flags::WEAKREF) => {
+                // An import is weak only if every reference to it is.
+                self.module.symbol_mut(symbol).linkage = ir::Linkage::External;
+                symbol
+            }
             (Some(&symbol), _) => symbol,
             (None, Some(&definer)) if definer != entity => self.symbol(definer),
             _ => self.declare_symbol(entity, name),
@@ -174,6 +182,7 @@ impl<'a> Lowering<'a> {
         let is_tentative = matches!(entity, Entity::Var(variable) if unit[variable].init.is_none() && unit[variable].storage == Storage::Static);
         let may_be_common = (self.options.common || attributes.has(Flags::COMMON)) && !attributes.has(Flags::NOCOMMON);
         let linkage = match linkage {
+            _ if attributes.has(Flags::WEAKREF) => ir::Linkage::Weak,
             Linkage::External if attributes.has(Flags::WEAK) => ir::Linkage::Weak,
             Linkage::External
                 if is_defined && is_tentative && may_be_common && rare.section.or(rare.alias).is_none() =>
@@ -289,11 +298,8 @@ impl<'a> Lowering<'a> {
 
     fn define_alias(&mut self, entity: Entity, symbol: SymbolId, target_name: &str) {
         let unit = self.unit;
-        let target = match self.symbols.definers.get(target_name) {
-            Some(&definer) if self.leads_to_definition(definer) => Some(self.symbol(definer)),
-            None if unit.attributes(entity).has(Flags::WEAKREF) => Some(self.weak_import(symbol, target_name)),
-            _ => None,
-        };
+        let definer = self.symbols.definers.get(target_name).copied();
+        let target = definer.filter(|&definer| self.leads_to_definition(definer)).map(|definer| self.symbol(definer));
         match (symbol, target) {
             (SymbolId::Function(alias), Some(SymbolId::Function(target))) => {
                 self.module.functions[alias].definition = ir::Definition::Alias(target)
@@ -320,28 +326,5 @@ impl<'a> Lowering<'a> {
             }
         }
         false
-    }
-
-    /// What a `weakref` refers to: a weak symbol, unless the unit also uses it by its own name.
-    fn weak_import(&mut self, like: SymbolId, name: &str) -> SymbolId {
-        let unit = self.unit;
-        let is_used = |entity| match entity {
-            Entity::Var(variable) => unit[variable].uses > 0,
-            Entity::Function(function) => unit[function].used,
-        };
-        if let Some(&entity) = unit.linked.iter().find(|&&entity| is_used(entity) && unit.link_name(entity) == name) {
-            return self.symbol(entity);
-        }
-        *self.symbols.by_name.entry(Cow::Owned(name.to_owned())).or_insert_with(|| {
-            let id = match like {
-                SymbolId::Function(like) => {
-                    SymbolId::Function(self.module.functions.push(self.module.functions[like].clone()))
-                }
-                SymbolId::Global(like) => SymbolId::Global(self.module.globals.push(self.module.globals[like].clone())),
-            };
-            let symbol = self.module.symbol_mut(id);
-            (symbol.name, symbol.linkage) = (name.to_owned(), ir::Linkage::Weak);
-            id
-        })
     }
 }

@@ -92,7 +92,7 @@ impl Parser<'_> {
 
     /// conditional-expression: binary-expression ("?" expression? ":" conditional-expression)?
     pub(crate) fn conditional_expression(&mut self) -> Parse<ExprId> {
-        let condition = self.binary_expression(1)?;
+        let (condition, _) = self.binary_expression(1)?;
         if !self.at(Punct::Question) {
             return Ok(condition);
         }
@@ -107,22 +107,22 @@ impl Parser<'_> {
         })
     }
 
-    /// Precedence climbing, over the operators that bind at least this tightly.
-    fn binary_expression(&mut self, loosest: u8) -> Parse<ExprId> {
-        let mut left = self.cast_expression()?;
+    /// Precedence climbing, over the operators that bind at least this tightly. Also gives the last operator
+    /// that was applied.
+    fn binary_expression(&mut self, loosest: u8) -> Parse<(ExprId, Option<BinaryOp>)> {
+        let (mut left, mut left_op) = (self.cast_expression()?, None);
         while let Some((op, precedence)) = infix(self.peek().kind).filter(|found| found.1 >= loosest) {
-            let left_is_bare = self.parenthesized != Some(left);
             let span = self.advance().span;
-            let right = self.binary_expression(precedence + 1)?;
-            left = match op {
+            let (right, right_op) = self.binary_expression(precedence + 1)?;
+            (left, left_op) = match op {
                 Infix::Binary(op) => {
-                    self.lint_precedence(op, Some(left).filter(|_| left_is_bare), right, span);
-                    self.binary(op, left, right, span)
+                    self.lint_precedence(op, [left_op, right_op], span);
+                    (self.binary(op, left, right, span), Some(op))
                 }
-                Infix::Logical(op) => self.logical(op, left, right),
+                Infix::Logical(op) => (self.logical(op, left, right), None),
             };
         }
-        Ok(left)
+        Ok((left, left_op))
     }
 
     fn at_parenthesized_type(&self) -> bool {

@@ -101,11 +101,11 @@ impl Parser<'_> {
 
     /// expression ";"
     fn expression_statement(&mut self) -> Parse<StmtKind> {
-        let expr = self.expression()?;
+        let (start, expr) = (self.peek().span, self.expression()?);
         self.expect(Punct::Semicolon)?;
         let gives_value = self.at(Punct::RBrace) && self.peek_ahead(1).is(Punct::RParen);
         if !gives_value {
-            self.lint_discarded(expr);
+            self.lint_discarded(expr, start);
         }
         Ok(StmtKind::Expr(self.rvalue(expr)))
     }
