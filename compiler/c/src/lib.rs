@@ -3,7 +3,6 @@
 //! [`parse`] reads the tokens once, calling the builders in [`check`], which give a typed [`tree`].
 //! [`lower`] turns what the unit exports, and all that that refers to, into IR. OpenMP and OpenACC hook into both from
 //! [`directive`].
-#![allow(dead_code, unused_imports)]
 
 mod check;
 mod constant;

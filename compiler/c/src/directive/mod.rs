@@ -1,19 +1,31 @@
-//! OpenMP and OpenACC directives.
+//! OpenMP and OpenACC directives. `ferry_offload` knows what they mean; this is all that is particular to C.
 
+mod atomic;
+mod construct;
+mod declare;
+mod facts;
+mod flow;
+mod loops;
 pub(crate) mod lower;
+mod pattern;
+mod syntax;
+mod uses;
+mod variant;
 
-use ferry_source::Span;
+use std::ops::Deref;
+use std::rc::Rc;
+
+pub(crate) use declare::{State, declared, finish_parsing};
+use ferry_ir::parallel::Family;
+use ferry_offload::directive::{self as model, Association, Atomic, Body, ClauseKind, Directive, Leaf, Nest};
+use ferry_preprocessor::TokenKind;
 
 use crate::parse::{Parse, Parser};
-use crate::tree::{Entity, Node, StmtId};
-
-/// What the unit's directives have declared. It is `Unit::directives`.
-#[derive(Default)]
-pub(crate) struct State {}
+use crate::tree::{Node, StmtId};
 
 /// What a `StmtKind::Directive` holds.
 #[derive(Debug)]
-pub(crate) enum Construct {}
+pub(crate) struct Construct(Rc<model::Construct>);
 
 /// Where a directive stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,21 +40,101 @@ pub(crate) enum Position {
 }
 
 /// Parses the directive whose `PragmaStart` is the next token, and the statement that it applies to, if any.
-pub(crate) fn parse(parser: &mut Parser, _position: Position) -> Parse<Option<StmtId>> {
-    parser.diagnostics.error(parser.peek().span, "this directive is not supported");
+pub(crate) fn parse(parser: &mut Parser, position: Position) -> Parse<Option<StmtId>> {
+    parser.advance();
+    let sentinel = parser.advance().symbol;
+    let family = if parser.unit.name(sentinel) == "acc" { Family::OpenAcc } else { Family::OpenMp };
+    let start = parser.checkpoint();
+    let result = model::parse_name(parser, family).map_err(Into::into).and_then(|mut directive| {
+        if family == Family::OpenMp && !parser.options.openmp {
+            return parser.simd_part(directive, position);
+        }
+        match directive.leaves[0] {
+            Leaf::Metadirective => return parser.metadirective(directive.span, position),
+            Leaf::DeclareReduction => parser.declare_reduction()?,
+            Leaf::DeclareMapper => parser.declare_mapper(&mut directive)?,
+            Leaf::DeclareVariant | Leaf::BeginDeclareVariant => {
+                return parser.declare_variant(&directive).map(|()| None);
+            }
+            _ => model::parse_clauses(parser, &mut directive)?,
+        }
+        parser.end_of_directive()?;
+        parser.apply(directive, position)
+    });
+    // After a fault in the directive itself, its statement is an ordinary one.
+    let end = parser.checkpoint();
+    parser.rewind(start);
     parser.skip_pragma();
-    Ok(None)
+    if parser.checkpoint() > end {
+        return Ok(None);
+    }
+    parser.rewind(end);
+    result
 }
 
-/// Called for each declaration at file scope: after a variable's initializer, and before a function's body.
-pub(crate) fn declared(_parser: &mut Parser, _entity: Entity, _span: Span) {}
+impl Parser<'_> {
+    fn end_of_directive(&mut self) -> Parse<()> {
+        if self.peek().kind != TokenKind::PragmaEnd {
+            return Err(self.expected("the end of the directive"));
+        }
+        self.advance();
+        Ok(())
+    }
 
-/// Called at the end of the translation unit.
-pub(crate) fn finish_parsing(_parser: &mut Parser) {}
+    fn apply(&mut self, directive: Directive, position: Position) -> Parse<Option<StmtId>> {
+        let association = directive.association();
+        let is_late_error = directive.all(ClauseKind::At).any(|clause| clause.has("execution"));
+        if association == Association::Declaration && !is_late_error {
+            return self.declarative(directive, position);
+        }
+        let problem = match position {
+            Position::File | Position::Member => "must be inside a function",
+            Position::Statement if association == Association::Standalone && directive.family() == Family::OpenMp => {
+                "cannot be the whole body of a statement; put braces round it"
+            }
+            _ if is_late_error => return Ok(Some(self.construct(directive, Body::None))),
+            _ => return self.executable(directive).map(Some),
+        };
+        self.diagnostics.error(directive.span, format!("{} {problem}", directive.name()));
+        Ok(None)
+    }
+
+    /// `-fopenmp-simd` obeys only the `simd` in a directive.
+    fn simd_part(&mut self, mut directive: Directive, position: Position) -> Parse<Option<StmtId>> {
+        if directive.has(Leaf::DeclareReduction) {
+            self.declare_reduction()?;
+        } else if directive.has_any(&[Leaf::Simd, Leaf::Ordered]) {
+            model::parse_clauses(self, &mut directive)?;
+            if directive.keep_only_simd() {
+                self.end_of_directive()?;
+                return self.apply(directive, position);
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Deref for Construct {
+    type Target = model::Construct;
+
+    fn deref(&self) -> &model::Construct {
+        &self.0
+    }
+}
 
 impl Construct {
     /// The expressions in its clauses, and its statement.
-    pub(crate) fn for_each_child(&self, _visit: &mut dyn FnMut(Node)) {
-        match *self {}
+    pub(crate) fn for_each_child(&self, visit: &mut dyn FnMut(Node)) {
+        for clause in &self.directive.clauses {
+            let in_items = clause.items.iter().flat_map(|item| item.expressions());
+            clause.expressions().chain(in_items).for_each(|expr| visit(Node::Expr(expr.into())));
+        }
+        match &self.body {
+            Body::None => {}
+            Body::Block(statement) | Body::Nest(Nest { statement, .. }) | Body::Atomic(Atomic { statement, .. }) => {
+                visit(Node::Stmt((*statement).into()));
+            }
+            Body::Sections(sections) => sections.iter().for_each(|&section| visit(Node::Stmt(section.into()))),
+        }
     }
 }

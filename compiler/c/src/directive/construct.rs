@@ -1,0 +1,105 @@
+//! Parses the code that a directive applies to.
+
+use std::rc::Rc;
+
+use ferry_offload::Facts;
+use ferry_offload::directive::{self as model, Association, Body, ClauseKind, Directive, Leaf};
+use ferry_preprocessor::{Punct, TokenKind};
+
+use super::pattern::{sole_statement, statements_of};
+use super::{Construct, atomic, loops};
+use crate::parse::{Parse, Parser, Reported};
+use crate::tree::*;
+
+impl Parser<'_> {
+    pub(super) fn executable(&mut self, directive: Directive) -> Parse<StmtId> {
+        if directive.association() == Association::Standalone {
+            return Ok(self.construct(directive, Body::None));
+        }
+        let errors = self.diagnostics.error_count();
+        self.unit.directives.enclosing.push(directive.leaves.clone());
+        let statement = self.structured_block(directive.span, |parser| parser.scoped(Self::statement));
+        self.unit.directives.enclosing.pop();
+        let statement = statement?;
+        if self.diagnostics.error_count() > errors {
+            return Ok(statement);
+        }
+        Ok(match self.body(&directive, statement) {
+            Ok(body) => self.construct(directive, body),
+            Err(Reported) => statement,
+        })
+    }
+
+    fn body(&mut self, directive: &Directive, statement: StmtId) -> Parse<Body> {
+        match directive.innermost() {
+            Leaf::Atomic | Leaf::AccAtomic => atomic::take_apart(self, directive, statement).map(Body::Atomic),
+            Leaf::Sections => Ok(Body::Sections(self.sections(statement))),
+            _ if directive.association() == Association::Block => Ok(Body::Block(statement.into())),
+            _ => loops::nest(&self.unit, statement, directive.depth(&self.unit)).map(Body::Nest).or_else(|error| {
+                if self.runs_as_written(directive) && self.is_loop(statement) {
+                    return Ok(Body::Block(statement.into()));
+                }
+                self.diagnostics.report(error.note(directive.span, format!("for this {}", directive.name())));
+                Err(Reported)
+            }),
+        }
+    }
+
+    /// An OpenACC loop that need not be shared out may have any form.
+    fn runs_as_written(&self, directive: &Directive) -> bool {
+        let mut leaves = self.unit.directives.enclosing.iter().flatten().chain(&directive.leaves);
+        let is_in_order = directive.says(ClauseKind::Seq) || directive.says(ClauseKind::Auto);
+        directive.has(Leaf::AccLoop) && (is_in_order || leaves.any(|leaf| matches!(leaf, Leaf::Serial | Leaf::Kernels)))
+    }
+
+    fn is_loop(&self, statement: StmtId) -> bool {
+        let kind = &self.unit[sole_statement(&self.unit, statement)].kind;
+        matches!(kind, StmtKind::For { .. } | StmtKind::While { .. } | StmtKind::DoWhile { .. })
+    }
+
+    /// Splits a block at its `section` directives.
+    fn sections(&mut self, block: StmtId) -> Vec<ferry_offload::Stmt> {
+        let items = statements_of(&self.unit, block);
+        let is_divider = |item: &StmtId| matches!(&self.unit[*item].kind, StmtKind::Directive(construct) if construct.directive.has(Leaf::Section));
+        let sections: Vec<Box<[StmtId]>> =
+            items.split(is_divider).filter(|items| !items.is_empty()).map(Into::into).collect();
+        let span = self.unit[block].span;
+        sections.into_iter().map(|items| self.add_stmt(StmtKind::Block(items), span).into()).collect()
+    }
+
+    /// For a directive that holds until the end of its block.
+    pub(super) fn with_rest_of_block(&mut self, directive: Directive) -> Parse<StmtId> {
+        let (mut items, earlier_labels) = (Vec::new(), self.unit.labels.next_key());
+        while !self.at(Punct::RBrace) && self.peek().kind != TokenKind::Eof {
+            self.block_item(&mut items)?;
+        }
+        for &item in &items {
+            if let StmtKind::Label(label) = self.unit[item].kind
+                && (label.as_u32() < earlier_labels.as_u32() || self.unit[label].name.is_none())
+            {
+                self.diagnostics
+                    .error(self.unit[label].span, format!("a jump to this label would skip {}", directive.name()));
+            }
+        }
+        let rest = self.add_stmt(StmtKind::Block(items.into()), directive.span);
+        Ok(self.construct(directive, Body::Block(rest.into())))
+    }
+
+    pub(super) fn construct(&mut self, directive: Directive, body: Body) -> StmtId {
+        let sole = match body {
+            Body::Block(statement) => match &self.unit[sole_statement(&self.unit, statement.into())].kind {
+                StmtKind::Directive(inner) => Some(&*inner.0),
+                _ => None,
+            },
+            _ => None,
+        };
+        let span = directive.span;
+        let mappers = self.mappers_in_scope().filter(|mapper| mapper.name.is_none()).cloned().collect();
+        let construct =
+            model::Construct::new(directive, body, sole, mappers, &self.unit as &dyn Facts, self.diagnostics);
+        for variable in construct.escaping() {
+            self.unit[VarId::from(variable)].address_taken = true;
+        }
+        self.add_stmt(StmtKind::Directive(Box::new(Construct(Rc::new(construct)))), span)
+    }
+}

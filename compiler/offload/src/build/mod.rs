@@ -1,0 +1,84 @@
+//! Builds the IR of a construct.
+
+mod acc_loop;
+mod acc_region;
+mod atomic;
+mod data;
+mod descriptor;
+mod emitter;
+mod flow;
+mod locate;
+mod loops;
+mod maps;
+mod omp_loop;
+mod omp_plan;
+mod omp_team;
+mod outline;
+mod private;
+mod reduction;
+mod region;
+mod sync;
+mod tasks;
+mod transform;
+
+use emitter::Emitter;
+pub use emitter::State;
+
+use crate::Language;
+use crate::directive::{Construct, Leaf};
+
+/// Appends a construct to the function that the front end is building.
+pub fn build_construct(language: &mut dyn Language, construct: &Construct) {
+    let mut emitter = Emitter { language };
+    emitter.locate_at(construct.directive.span);
+    emitter.scoped(|emitter| emitter.construct(construct));
+}
+
+impl Emitter<'_> {
+    fn construct(&mut self, construct: &Construct) {
+        use Leaf::*;
+        let directive = &construct.directive;
+        match directive.leaves[0] {
+            AccParallel | Serial | Kernels => self.acc_region(construct),
+            AccLoop => self.acc_loop(construct),
+            Target | Teams | Distribute | Parallel | For | Simd | Loop | Sections | Single | Scope => {
+                self.team_construct(construct);
+            }
+            Masked | Master => self.masked(construct),
+            Data | Declare | TargetData | HostData => self.data_region(construct),
+            EnterData | ExitData | Update | TargetEnterData | TargetExitData | TargetUpdate => {
+                self.move_data(construct)
+            }
+            Wait => self.wait(directive),
+            Init | Shutdown | Set => self.manage_device(directive),
+            AccAtomic | Atomic => self.atomic(construct),
+            Task => self.task(construct),
+            Taskloop => self.taskloop(construct),
+            Taskgroup => self.taskgroup(construct),
+            Taskwait => self.taskwait(directive),
+            Taskyield => self.perform(ferry_abi::threads::TASKYIELD, &[]),
+            Depobj => self.dependence_object(directive),
+            Dispatch => {
+                self.await_dependences(directive);
+                self.block(construct);
+            }
+            Critical => self.critical(construct),
+            Barrier => self.barrier(),
+            Flush => self.flush(directive),
+            Ordered => self.ordered(construct),
+            Cancel | CancellationPoint => self.cancel(directive),
+            Error => self.run_time_error(directive),
+            Allocate => self.allocated_variables(construct),
+            Tile => self.tile(construct),
+            Interchange | Reverse => self.reorder(construct),
+            // These promise or advise, and change no result. A loop with a `scan` runs in order.
+            Assume | Unroll | Cache | Scan | Nothing => self.block(construct),
+            Section => self.error(directive.span, "'omp section' must stand directly in 'omp sections'"),
+            Routine | Threadprivate | DeclareReduction | DeclareMapper | Metadirective | DeclareVariant
+            | BeginDeclareVariant | EndDeclareVariant | DeclareSimd | DeclareTarget | BeginDeclareTarget
+            | EndDeclareTarget | Requires | Assumes | BeginAssumes | EndAssumes => {
+                unreachable!("the front end acts on declarations as it parses them")
+            }
+        }
+    }
+}
