@@ -284,7 +284,6 @@ impl Parser<'_> {
     pub(super) fn declare_named(&mut self, name: ferry_preprocessor::Symbol, ty: Type, span: Span) -> VarId {
         let variable = self.new_variable(Some(name), ty, span, Storage::Automatic);
         self.unit[variable].uses += 1;
-        self.bind(name, Binding::Var(variable), span);
         variable
     }
 }
