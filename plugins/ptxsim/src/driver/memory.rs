@@ -6,7 +6,7 @@ use super::stream::submit;
 use super::{INVALID_VALUE, Result, arena_of, driver, put, refuse, require};
 use crate::memory::pinned::{self, Owner};
 use crate::memory::{Origin, POISON, describe, device_of};
-use cudarc::driver::sys::{CUcontext, CUdeviceptr, CUresult, CUstream};
+use cudarc::driver::sys::{CUDA_MEMCPY2D, CUcontext, CUdeviceptr, CUmemorytype, CUresult, CUstream};
 use std::ffi::{c_uchar, c_uint, c_void};
 
 const OUT_OF_MEMORY: CUresult = CUresult::CUDA_ERROR_OUT_OF_MEMORY;
@@ -127,6 +127,11 @@ entry_points! {
         copy(to, from, bytes, stream)
     }
 
+    fn cuMemcpy2DAsync_v2(shape: *const CUDA_MEMCPY2D, stream: CUstream) {
+        // SAFETY: the caller's promise.
+        copy_rows(unsafe { shape.as_ref() }.ok_or(INVALID_VALUE)?, stream)
+    }
+
     fn cuMemsetD8_v2(to: CUdeviceptr, value: c_uchar, count: usize) {
         fill(to, [value; 4], 1, count, DEFAULT_STREAM)
     }
@@ -187,6 +192,24 @@ fn copy(to: CUdeviceptr, from: CUdeviceptr, bytes: usize, stream: CUstream) -> R
         Some(Work::Copy { to: storage(to, bytes)?, from: storage(from, bytes)?, bytes })
     };
     submit(stream, work).map(drop)
+}
+
+fn copy_rows(shape: &CUDA_MEMCPY2D, stream: CUstream) -> Result {
+    use CUmemorytype::{CU_MEMORYTYPE_DEVICE as DEVICE, CU_MEMORYTYPE_HOST as HOST};
+    let bytes = shape.WidthInBytes;
+    require(shape.srcPitch >= shape.srcXInBytes + bytes && shape.dstPitch >= shape.dstXInBytes + bytes)?;
+    (0..shape.Height).try_for_each(|row| {
+        let from = (shape.srcY + row) * shape.srcPitch + shape.srcXInBytes;
+        let to = (shape.dstY + row) * shape.dstPitch + shape.dstXInBytes;
+        let (to_device, from_device) =
+            (shape.dstDevice.wrapping_add(to as u64), shape.srcDevice.wrapping_add(from as u64));
+        match (shape.dstMemoryType, shape.srcMemoryType) {
+            (DEVICE, HOST) => upload(to_device, shape.srcHost.wrapping_byte_add(from), bytes, stream).map(drop),
+            (HOST, DEVICE) => download(shape.dstHost.wrapping_byte_add(to), from_device, bytes, stream).map(drop),
+            (DEVICE, DEVICE) => copy(to_device, from_device, bytes, stream),
+            _ => Err(INVALID_VALUE),
+        }
+    })
 }
 
 fn fill(to: CUdeviceptr, pattern: [u8; 4], size: usize, count: usize, stream: CUstream) -> Result {

@@ -349,7 +349,7 @@ fn indirect_callee<'a>(
         Fault::new(CUresult::CUDA_ERROR_INVALID_PC, lane, format!("call through the pointer {address:#x}, {problem}"))
     };
     let found = launch.modules.iter().find_map(|program| Some((&**program, program.function_at(address)?)));
-    let (program, function) = found.ok_or_else(|| fault("which is no device  function".into()))?;
+    let (program, function) = found.ok_or_else(|| fault("which is no device function".into()))?;
     let agree = |a: &[Value], b: &[Value]| a.iter().map(|value| value.bytes).eq(b.iter().map(|value| value.bytes));
     // A caller may ignore the result, as C programs do through a cast pointer.
     if agree(&call.arguments, &function.parameters)

@@ -54,8 +54,6 @@ KERNEL calls(int *out)
     out[4 * i + 3] = *third_prime * weights[i % 3];
 }
 
-KERNEL export_square(int (**out)(int)) { *out = square; }
-
 KERNEL warp_exchange(unsigned *out)
 {
     unsigned lane = threadIdx.x, *mine = out + 9 * lane;

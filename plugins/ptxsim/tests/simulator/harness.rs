@@ -140,3 +140,30 @@ pub fn random_bits(seed: u64) -> impl Iterator<Item = u64> {
 pub fn random_fractions(seed: u64, count: usize) -> Vec<f64> {
     random_bits(seed).take(count).map(|bits| (bits >> 11) as f64 / (1_u64 << 53) as f64).collect()
 }
+
+pub const HEADER: &str = ".version 7.3\n.target sm_80\n.address_size 64\n.file 1 \"app.c\"\n";
+
+/// A module whose kernel `test` runs `body`, on line 7 of `app.c`. Its parameter is in `%p`, and `%tid.x` in `%t`.
+pub fn module_text(declarations: &str, body: &str) -> String {
+    format!(
+        "{HEADER}{declarations}\n.entry test(.param .u64 argument) {{\n\
+         .reg .pred %q<4>; .reg .b16 %h<4>; .reg .b32 %r<4>, %t; .reg .b64 %d<4>, %p; .reg .f32 %f<4>;\n\
+         ld.param.u64 %p, [argument]; mov.u32 %t, %tid.x;\n.loc 1 7 1\n{body}\n}}"
+    )
+}
+
+/// Runs the test `name` again in a process of its own, where `body` is called, and gives all that it printed.
+/// Faults are sticky and settings are read once, so tests of either cannot share a process.
+pub fn isolated(name: &str, environment: &[(&str, &str)], body: impl FnOnce()) -> String {
+    if std::env::var_os("ISOLATED_TEST").is_some() {
+        body();
+        println!("the body has run");
+        std::process::exit(0);
+    }
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args(["--exact", name, "--nocapture"]).env("ISOLATED_TEST", "1").envs(environment.iter().copied());
+    let output = command.output().unwrap();
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(output.status.success() && text.contains("the body has run"), "{text}");
+    text
+}

@@ -5,3 +5,6 @@ mod harness;
 
 mod cuda_features;
 mod cuda_workloads;
+mod driver_api;
+mod faults;
+mod instructions;
