@@ -211,6 +211,7 @@ impl Parser<'_> {
                 let align =
                     self.int_constant(align.ok_or("needs a constant alignment, in bits")?.into(), Type::UINT, span);
                 let size = self.argument(call, 0, Type::ULONG);
+                self.unit.allocas.push(self.unit.stmts.next_key());
                 self.builtin(Builtin::Alloca, &[size, align], Type::VOID_POINTER, span)
             }
             Intrinsic::Frame(builtin) if self.unit.evaluate_int(arguments[0]) == Some(0) => {

@@ -35,6 +35,9 @@ impl Parser<'_> {
             };
         }
         if let Some(function) = function {
+            if self.unit.name(self.unit[function].name) == "alloca" {
+                self.unit.allocas.push(self.unit.stmts.next_key());
+            }
             self.check_format(function, &arguments);
         }
         self.add_expr(ExprKind::Call { callee, arguments: arguments.into() }, result.unqualified(), span)

@@ -117,6 +117,7 @@ impl Evaluator<'_> {
             ExprKind::Conditional { condition, then, otherwise } => {
                 self.value(if self.truth(self.value(condition)?)? { then } else { otherwise })
             }
+            ExprKind::Comma(first, second) if self.reads_const => self.value(first).and_then(|_| self.value(second)),
             ExprKind::Builtin(builtin, ref arguments) => self.builtin(builtin, arguments),
             ExprKind::Call { callee, ref arguments } => self.library_call(callee, arguments),
             _ => None,

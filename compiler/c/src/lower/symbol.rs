@@ -236,9 +236,12 @@ impl<'a> Lowering<'a> {
     fn global(&self, variable: VarId, mut symbol: ir::Symbol) -> ir::Global {
         let Var { ty, storage, defined, .. } = self.unit[variable];
         let (size, element) = (self.types.size(ty).unwrap_or(0), self.types.innermost_element(ty));
-        // The ABI promises this of large arrays, but objects that are gathered in a section must lie end to end.
-        let is_large_array = defined && self.types.is_array(ty) && size >= 16 && symbol.section.is_none();
-        symbol.align = self.unit.var_align(variable).max(if is_large_array { 16 } else { 1 });
+        // Objects that are gathered in a section must lie end to end.
+        symbol.align = if defined && symbol.section.is_none() {
+            self.storage_align(variable)
+        } else {
+            self.unit.var_align(variable)
+        };
         let constant = element.is_const()
             && !element.is_volatile()
             && !element.is_atomic()

@@ -20,7 +20,7 @@ impl<'a> Lowering<'a> {
             let address = self.symbol_address(Entity::Var(variable));
             return Place { align, ..self.place_at(address, *ty) };
         }
-        let address = self.b.slot(self.types.size(*ty).unwrap_or(0), align);
+        let address = self.b.slot(self.types.size(*ty).unwrap_or(0), self.storage_align(variable));
         let place = Place { align, ..self.place_at(address, *ty) };
         self.frame.places.insert(variable, place);
         place
@@ -44,17 +44,45 @@ impl<'a> Lowering<'a> {
             return;
         }
         if self.types.is_vla(ty) {
-            let saved = self.b.value(Op::StackSave, &[], ir::Type::Ptr);
-            self.at_scope_exit(statement, move |this| this.b.effect(Op::StackRestore, &[saved]));
+            if !self.calls_alloca_after(statement) {
+                let saved = self.b.value(Op::StackSave, &[], ir::Type::Ptr);
+                self.at_scope_exit(statement, move |this| this.b.effect(Op::StackRestore, &[saved]));
+            }
             let (size, align) = (self.size_of(ty), self.unit.var_align(variable));
             let address = self.b.value(Op::Alloca { align: align.max(16) }, &[size], ir::Type::Ptr);
             self.override_place(variable, Some(Place { align, ..self.place_at(address, ty) }));
         }
         self.describe_local(variable);
         self.initialize_variable(variable);
+        self.forget_value(variable);
         if let Some(&call) = self.unit.cleanups.get(&variable) {
             self.at_scope_exit(statement, move |this| this.discard(call));
         }
+    }
+
+    /// A variable without an initializer becomes indeterminate each time its declaration is reached (C17 6.2.4). Saying so
+    /// keeps it from looking live all round a loop.
+    fn forget_value(&mut self, variable: VarId) {
+        let Var { ty, ref init, .. } = self.unit[variable];
+        let is_plain = self.types.is_scalar(ty) && !self.types.is_complex(ty) && !ty.is_volatile() && !ty.is_atomic();
+        if self.options.optimize && init.is_none() && is_plain {
+            let (place, anything) = (self.variable_place(variable), self.b.body.constant(self.ir_type(ty), ir::Constant::Undefined));
+            self.store(place, Value::Scalar(anything));
+        }
+    }
+
+    /// What `alloca` gives lasts until the function returns, so a scope that calls it cannot give its stack back.
+    fn calls_alloca_after(&self, statement: StmtId) -> bool {
+        let allocas = &self.unit.allocas;
+        let next = allocas.get(allocas.partition_point(|&position| position <= statement));
+        next.is_some_and(|&position| Some(position) <= self.frame.scope_end)
+    }
+
+    /// The alignment to give a variable's storage. The ABI promises more of large arrays than their type does.
+    pub(super) fn storage_align(&self, variable: VarId) -> u32 {
+        let ty = self.unit[variable].ty;
+        let is_large_array = self.types.is_array(ty) && self.types.size(ty) >= Some(16);
+        self.unit.var_align(variable).max(if is_large_array { 16 } else { 1 })
     }
 
     pub(super) fn initialize_variable(&mut self, variable: VarId) {

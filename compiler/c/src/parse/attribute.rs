@@ -196,7 +196,7 @@ impl Parser<'_> {
             self.expect(open)?;
             loop {
                 if self.peek().kind == TokenKind::Identifier {
-                    self.attribute(into)?;
+                    self.attribute(is_gnu, into)?;
                 }
                 if !self.eat(Punct::Comma) {
                     break;
@@ -208,15 +208,20 @@ impl Parser<'_> {
         Ok(())
     }
 
+    /// The attributes after a structure's or enumeration's closing brace. Only GNU C's kind belongs to its definition.
+    pub(super) fn closing_attributes(&mut self, into: &mut Attributes) -> Parse<()> {
+        if self.at(Punct::LBracket) { self.skip_attributes() } else { self.attributes(into) }
+    }
+
     /// Skips the attributes of something on which none has an effect.
     pub(super) fn skip_attributes(&mut self) -> Parse<()> {
         self.attributes(&mut Attributes::default())
     }
 
     /// attribute: (identifier "::")? identifier ("(" arguments ")")?
-    fn attribute(&mut self, into: &mut Attributes) -> Parse<()> {
+    fn attribute(&mut self, is_gnu: bool, into: &mut Attributes) -> Parse<()> {
         let mut name = self.advance();
-        let mut is_ours = true;
+        let mut is_ours = is_gnu || has_c_attribute(self.unit.name(name.symbol)) > 0;
         if self.at(Punct::Colon) && self.peek_ahead(1).is(Punct::Colon) {
             let vendor = self.attribute_word(name);
             if vendor == "omp" {

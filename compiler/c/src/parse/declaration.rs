@@ -117,14 +117,19 @@ impl Parser<'_> {
         if let Some(record) = self.types().record_id(ty).filter(|_| attributes.has(Flags::TRANSPARENT_UNION)) {
             self.unit.types.records[record].transparent = true;
         }
+        let earlier = self.ordinary.in_current_scope(name).map(|entry| (entry.meaning, entry.span));
+        let earlier_align = match earlier {
+            Some((Binding::Typedef(earlier), _)) => self.types().alias(earlier).and_then(|alias| alias.align),
+            _ => None,
+        };
         let alias = Alias {
             name: Some(name),
             of: ty,
-            align: attributes.rare().aligned,
+            align: attributes.rare().aligned.max(earlier_align),
             may_alias: attributes.has(Flags::MAY_ALIAS),
         };
         let named = Binding::Typedef(self.unit.types.aliased(alias));
-        match self.ordinary.in_current_scope(name).map(|entry| (entry.meaning, entry.span)) {
+        match earlier {
             Some((Binding::Typedef(earlier), _)) if self.types().compatible(earlier, ty) => {
                 self.ordinary.bind(name, named, span)
             }
@@ -339,7 +344,7 @@ impl Parser<'_> {
             Some(StorageClass::Extern) => None,
             Some(StorageClass::Static) => Some(Linkage::Internal),
             _ if declarator.attributes.has(Flags::CONSTEXPR) => Some(Linkage::Internal),
-            Some(StorageClass::Auto | StorageClass::Register) if !specifiers.inferred => {
+            Some(StorageClass::Auto | StorageClass::Register) => {
                 self.diagnostics.error(span, "a variable outside a function cannot be 'auto' or 'register'");
                 None
             }
@@ -379,7 +384,8 @@ impl Parser<'_> {
 
     fn local_variable(&mut self, specifiers: &Specifiers, declarator: &Declarator) -> VarId {
         let Declarator { name, ty, span, .. } = *declarator;
-        let storage = match (specifiers.storage == Some(StorageClass::Static), specifiers.thread_local) {
+        let is_static = specifiers.storage == Some(StorageClass::Static) || declarator.attributes.has(Flags::CONSTEXPR);
+        let storage = match (is_static, specifiers.thread_local) {
             (true, true) => Storage::Thread,
             (true, false) => Storage::Static,
             (false, thread_local) => {
@@ -449,9 +455,8 @@ impl Parser<'_> {
     }
 
     fn set_initializer(&mut self, variable: VarId, mut init: Initializer) {
-        let Var { ty, ref attributes, .. } = self.unit[variable];
-        let is_static = !self.unit[variable].is_local();
-        if is_static || attributes.has(Flags::CONSTEXPR) {
+        let ty = self.unit[variable].ty;
+        if !self.unit[variable].is_local() {
             self.require_constant(&init);
         }
         // Folded now, a chain of constants that are defined by each other costs no more than its length.

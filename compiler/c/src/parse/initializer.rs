@@ -78,6 +78,10 @@ impl Parser<'_> {
         }
         Ok(match parts.parts[..] {
             [InitializerPart::Value { value, .. }] if self.types().is_scalar(ty) => (ty, Initializer::Value(value)),
+            [] if self.types().is_scalar(ty) => {
+                let zero = self.int_constant(0, Type::INT, span);
+                (ty, Initializer::Value(self.convert(zero, ty)))
+            }
             _ => (ty, Initializer::Parts(parts.parts)),
         })
     }

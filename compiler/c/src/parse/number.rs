@@ -15,6 +15,9 @@ impl Parser<'_> {
         if let Some(value) = spelling.parse::<i32>().ok().filter(|&value| value == 0 || !spelling.starts_with('0')) {
             return self.add_expr(ExprKind::Int(value.into()), Type::INT, token.span);
         }
+        if spelling.contains("lL") || spelling.contains("Ll") {
+            return self.invalid(token.span, "the two letters of the suffix 'll' must have the same case");
+        }
         let text = spelling.replace('\'', "").to_ascii_lowercase();
         let (radix, digits) = match text.split_at_checked(2) {
             Some(("0x", digits)) => (16, digits),

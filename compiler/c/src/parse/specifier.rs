@@ -34,6 +34,8 @@ struct TypeWords {
     signed: bool,
     unsigned: bool,
     complex: bool,
+    /// C23's `auto`, which infers the type if there is no other.
+    auto: bool,
     conflict: bool,
 }
 
@@ -137,9 +139,7 @@ impl Parser<'_> {
         let (mut words, mut qualifiers) = (TypeWords::default(), Qualifiers::empty());
         while self.specifier(&mut specifiers, &mut words, &mut qualifiers)? {}
 
-        let infers_by_c23 = words.is_empty() && self.options.standard >= Standard::C23;
-        specifiers.inferred =
-            words.base == Some(BaseWord::AutoType) || infers_by_c23 && specifiers.storage == Some(StorageClass::Auto);
+        specifiers.inferred = words.base == Some(BaseWord::AutoType) || words.auto && words.is_empty();
         if words.is_empty() && !specifiers.inferred && self.options.standard >= Standard::C99 {
             self.diagnostics.warn(warnings::IMPLICIT_INT, self.peek().span, "no type is given, so it is 'int'");
         }
@@ -183,6 +183,7 @@ impl Parser<'_> {
         }
         self.advance();
         match keyword {
+            Keyword::Storage(StorageClass::Auto) if self.options.standard >= Standard::C23 => words.auto = true,
             Keyword::Storage(_) if specifiers.storage.is_some() => {
                 self.diagnostics.error(token.span, "a declaration can have only one storage class");
             }
@@ -203,8 +204,8 @@ impl Parser<'_> {
             Keyword::Base(base) => words.conflict |= words.base.replace(base).is_some(),
             Keyword::Short => words.shorts += 1,
             Keyword::Long => words.longs += 1,
-            Keyword::Signed => words.signed = true,
-            Keyword::Unsigned => words.unsigned = true,
+            Keyword::Signed => words.conflict |= std::mem::replace(&mut words.signed, true),
+            Keyword::Unsigned => words.conflict |= std::mem::replace(&mut words.unsigned, true),
             Keyword::Complex => words.complex = true,
             Keyword::Struct | Keyword::Union => {
                 let ty = self.record_specifier(keyword == Keyword::Union, token.span)?;
@@ -214,7 +215,10 @@ impl Parser<'_> {
             }
             Keyword::Enum => words.name(self.enum_specifier(token.span)?),
             Keyword::Typeof => words.name(self.parenthesized(Self::typeof_operand)?),
-            Keyword::TypeofUnqual => words.name(self.parenthesized(Self::typeof_operand)?.unqualified()),
+            Keyword::TypeofUnqual => {
+                let ty = self.parenthesized(Self::typeof_operand)?;
+                words.name(self.unit.types.without_qualifiers(ty));
+            }
             Keyword::Alignas => {
                 let align = self.parenthesized(|this| match this.starts_type(this.peek()) {
                     true => this.type_name().map(|ty| Some(this.types().align(ty))),

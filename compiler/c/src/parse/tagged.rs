@@ -93,7 +93,7 @@ impl Parser<'_> {
         })?;
         let max_field_align = self.pragmas.pack;
         self.expect(Punct::RBrace)?;
-        self.attributes(&mut attributes)?;
+        self.closing_attributes(&mut attributes)?;
 
         let span = tag.map_or(keyword, |tag| tag.span);
         if self.types().records[id].complete {
@@ -240,7 +240,7 @@ impl Parser<'_> {
             constants.push(self.enumerator(next, fixed.map(|_| ty))?);
         }
         self.expect(Punct::RBrace)?;
-        self.attributes(&mut attributes)?;
+        self.closing_attributes(&mut attributes)?;
 
         let underlying = fixed.or_else(|| self.underlying_type(&constants, &attributes));
         if underlying.is_none() {

@@ -39,6 +39,8 @@ pub(crate) struct Unit {
     pub linked: Vec<Entity>,
     /// The call that ends the life of each variable with a `cleanup` attribute.
     pub cleanups: FxHashMap<VarId, ExprId>,
+    /// Where `alloca` is called: for each call, the first statement to end after it.
+    pub allocas: Vec<StmtId>,
     /// File-scope assembly.
     pub assembly: Vec<String>,
     /// From each of these expressions on, what `#pragma STDC FP_CONTRACT` says.
@@ -59,6 +61,7 @@ impl Unit {
             strings: PrimaryMap::new(),
             linked: Vec::new(),
             cleanups: FxHashMap::default(),
+            allocas: Vec::new(),
             assembly: Vec::new(),
             contraction: Vec::new(),
             directives: directive::State::default(),

@@ -299,6 +299,13 @@ impl Types {
         }
     }
 
+    /// Like `Type::unqualified`, but for an array's elements too.
+    pub(crate) fn without_qualifiers(&mut self, ty: Type) -> Type {
+        let TypeKind::Array(element, length) = self.kind(ty) else { return ty.unqualified() };
+        let element = self.without_qualifiers(element);
+        self.array_of(element, length)
+    }
+
     pub(crate) fn kind(&self, ty: Type) -> TypeKind {
         self.entries[ty.index()].kind
     }
