@@ -66,7 +66,8 @@ impl<'a> Lowering<'a> {
         let Var { ty, ref init, .. } = self.unit[variable];
         let is_plain = self.types.is_scalar(ty) && !self.types.is_complex(ty) && !ty.is_volatile() && !ty.is_atomic();
         if self.options.optimize && init.is_none() && is_plain {
-            let (place, anything) = (self.variable_place(variable), self.b.body.constant(self.ir_type(ty), ir::Constant::Undefined));
+            let (place, anything) =
+                (self.variable_place(variable), self.b.body.constant(self.ir_type(ty), ir::Constant::Undefined));
             self.store(place, Value::Scalar(anything));
         }
     }
