@@ -89,10 +89,17 @@ pub trait Device: Send + Sync {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Transfer {
-    Upload { device: u64, host: u64 },
-    Download { host: u64, device: u64 },
+    Upload { device: u64, host: u64, rows: Option<Pitched> },
+    Download { host: u64, device: u64, rows: Option<Pitched> },
     Copy { to: u64, from: u64 },
     Fill { device: u64, byte: u8 },
+}
+
+/// Repeats a transfer: its rows are `pitch` bytes apart on the device, and packed on the host.
+#[derive(Clone, Copy, Debug)]
+pub struct Pitched {
+    pub count: u64,
+    pub pitch: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

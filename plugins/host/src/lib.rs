@@ -9,7 +9,7 @@ use std::ffi::{CString, c_int, c_void};
 use std::ptr;
 use std::sync::LazyLock;
 
-use ferry_device::{Device, Error, Properties, Result, Space, Stream, Transfer};
+use ferry_device::{Device, Error, Pitched, Properties, Result, Space, Stream, Transfer};
 pub use simd::simd_level;
 
 pub struct Host;
@@ -91,12 +91,21 @@ impl Device for Host {
     }
 
     unsafe fn transfer(&self, _: Stream, transfer: Transfer, size: u64) -> Result<()> {
+        let places = |rows: Option<Pitched>, device: u64, host: u64| {
+            let Pitched { count, pitch } = rows.unwrap_or(Pitched { count: 1, pitch: 0 });
+            (0..count).map(move |row| (device + row * pitch, host + row * size))
+        };
         // SAFETY: all the addresses are host memory, which the caller vouches for.
         unsafe {
+            let copy = |to: u64, from: u64| ptr::copy(from as *const u8, to as *mut u8, size as usize);
             match transfer {
-                Transfer::Upload { device: to, host: from }
-                | Transfer::Download { host: to, device: from }
-                | Transfer::Copy { to, from } => ptr::copy(from as *const u8, to as *mut u8, size as usize),
+                Transfer::Upload { device, host, rows } => {
+                    places(rows, device, host).for_each(|(to, from)| copy(to, from))
+                }
+                Transfer::Download { host, device, rows } => {
+                    places(rows, device, host).for_each(|(from, to)| copy(to, from))
+                }
+                Transfer::Copy { to, from } => copy(to, from),
                 Transfer::Fill { device, byte } => ptr::write_bytes(device as *mut u8, byte, size as usize),
             }
         }

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cudarc::driver::sys::CUdevice_attribute::*;
+use cudarc::driver::sys::CUmemorytype::{CU_MEMORYTYPE_DEVICE as DEVICE, CU_MEMORYTYPE_HOST as HOST};
 use cudarc::driver::sys::*;
-use ferry_device::{Device, Inspector, Kernels, Properties, Result, Space, Stream, Transfer};
+use ferry_device::{Device, Inspector, Kernels, Pitched, Properties, Result, Space, Stream, Transfer};
 use parking_lot::Mutex;
 
 use crate::Unavailable;
@@ -26,6 +27,31 @@ pub struct Gpu {
 
 pub(crate) fn raw(stream: Stream) -> CUstream {
     stream.0 as CUstream
+}
+
+/// One end of a two-dimensional copy: its kind of memory, address and pitch.
+type End = (CUmemorytype, u64, usize);
+
+/// The driver reads only the address field that suits each end's kind.
+fn rectangle(to: End, from: End, width: usize, height: u64) -> CUDA_MEMCPY2D {
+    CUDA_MEMCPY2D {
+        srcXInBytes: 0,
+        srcY: 0,
+        srcMemoryType: from.0,
+        srcHost: from.1 as _,
+        srcDevice: from.1,
+        srcArray: ptr::null_mut(),
+        srcPitch: from.2,
+        dstXInBytes: 0,
+        dstY: 0,
+        dstMemoryType: to.0,
+        dstHost: to.1 as _,
+        dstDevice: to.1,
+        dstArray: ptr::null_mut(),
+        dstPitch: to.2,
+        WidthInBytes: width,
+        Height: height as usize,
+    }
 }
 
 impl Gpu {
@@ -179,10 +205,18 @@ impl Device for Gpu {
         // SAFETY: the caller vouches for host memory, and the driver checks device addresses.
         unsafe {
             match transfer {
-                Transfer::Upload { device, host } => {
+                Transfer::Upload { device, host, rows: Some(Pitched { count, pitch }) } => {
+                    let copy = rectangle((DEVICE, device, pitch as usize), (HOST, host, size), size, count);
+                    call!(driver, cuMemcpy2DAsync_v2(&copy, stream))
+                }
+                Transfer::Download { host, device, rows: Some(Pitched { count, pitch }) } => {
+                    let copy = rectangle((HOST, host, size), (DEVICE, device, pitch as usize), size, count);
+                    call!(driver, cuMemcpy2DAsync_v2(&copy, stream))
+                }
+                Transfer::Upload { device, host, rows: None } => {
                     call!(driver, cuMemcpyHtoDAsync_v2(device, host as _, size, stream))
                 }
-                Transfer::Download { host, device } => {
+                Transfer::Download { host, device, rows: None } => {
                     call!(driver, cuMemcpyDtoHAsync_v2(host as _, device, size, stream))
                 }
                 Transfer::Copy { to, from } => call!(driver, cuMemcpyDtoDAsync_v2(to, from, size, stream)),

@@ -109,7 +109,7 @@ pub enum Request {
     /// Run a reverse-offload region. Arguments: the address of its [`crate::image::Body::HostRegion`] symbol, the
     /// address of its [`crate::construct::Operand`]s, and their size in bytes. If they fit, the payload holds a copy.
     Region = 1,
-    /// `printf`. Arguments: 1 for standard output or 2 for standard error, the format's address, and the address of
+    /// `printf`. Arguments: the stream (1, 2, or the host's `stdout` or `stderr`), the format's address, and the address of
     /// the promoted arguments, each in 8 bytes. The result is `printf`'s.
     Print = 2,
     /// `exit`. Argument: the status. There is no answer.

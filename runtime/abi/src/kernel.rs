@@ -63,7 +63,7 @@ pub enum Grid {
     PerTeam,
     /// Enough for each row of a block (each `y`) to have one iteration.
     PerRow,
-    /// Enough for each thread to have this many iterations.
+    /// Enough for each thread to have this many iterations, or fewer if that would not fill the GPU.
     PerThread(u32),
 }
 

@@ -211,7 +211,11 @@ impl State {
         let device = kernels_of(self.work.device)?.variable(module, image::ADDRESS_TABLE)?;
         let size = 8 * symbols.len() as u64;
         let table = self.work.allocate_pinned(size)?;
-        self.work.transfer(queue, ferry_device::Transfer::Download { host: table.address, device }, size)?;
+        self.work.transfer(
+            queue,
+            ferry_device::Transfer::Download { host: table.address, device, rows: None },
+            size,
+        )?;
         self.work.drain(queue)?;
         let addresses = symbols.iter().copied().zip(table.range().step_by(8).map(host_memory::read_word)).collect();
         self.work.then(queue, Completion::FreePinned(table));

@@ -20,6 +20,8 @@ use crate::work::{Completion, Place, Step};
 const MAX_PINNED_RESULT: u64 = 64;
 const MAX_BLOCKS: u64 = i32::MAX as u64;
 const MAX_RESIDENT_BLOCKS: u32 = 32;
+/// This many blocks keep a multiprocessor busy.
+const FILLING_BLOCKS: u32 = 4;
 const SCRATCH_ALIGN: u64 = 256;
 
 /// What is to be done when the kernel has ended.
@@ -175,15 +177,18 @@ fn axis_size(axis: &Axis, dispatch: &Dispatch) -> u32 {
 }
 
 fn block_count(kernel: &Kernel, x: u32, y: u32, device: &Properties, dispatch: &Dispatch) -> u64 {
+    let per_multiprocessor = |blocks: u32| u64::from(blocks) * u64::from(device.multiprocessors);
     let iterations_per_block = match kernel.grid {
         Grid::Single => return 1,
         _ if dispatch.teams > 0 => return dispatch.teams as u64,
         Grid::Requested => return 1,
         Grid::PerTeam => 1,
         Grid::PerRow => y.into(),
-        Grid::PerThread(iterations) => u64::from(x * y) * u64::from(iterations.max(1)),
+        Grid::PerThread(iterations) => {
+            let affordable = dispatch.trip_count / (u64::from(x * y) * per_multiprocessor(FILLING_BLOCKS).max(1));
+            u64::from(x * y) * affordable.min(iterations.into()).max(1)
+        }
     };
-    let per_multiprocessor = |blocks: u32| u64::from(blocks) * u64::from(device.multiprocessors);
     let wanted = match dispatch.trip_count {
         0 => per_multiprocessor((device.threads_per_multiprocessor / (x * y)).min(MAX_RESIDENT_BLOCKS)),
         trip_count => trip_count.div_ceil(iterations_per_block),

@@ -115,19 +115,24 @@ impl<'a> Operation<'a> {
         work.carry_out(self.queue, &mut map.steps)
     }
 
-    /// Copies each host range to its device address.
-    pub fn upload(&mut self, runs: impl IntoIterator<Item = (Range<u64>, u64)>) -> Result<()> {
-        let name = Text::ABSENT;
-        let step =
-            |(host, device)| Step::Upload { host, place: Place::alone(device), extent: None, fresh: false, name };
-        self.state.map.steps.extend(runs.into_iter().map(step));
-        self.carry_out()
+    /// Copies each host range to its device address. The addresses are all in one allocation.
+    pub fn upload(&mut self, runs: impl Iterator<Item = (Range<u64>, u64)>) -> Result<()> {
+        self.copy(runs, |host, place| Step::Upload { host, place, extent: None, fresh: false, name: Text::ABSENT })
     }
 
-    /// Fills each host range from its device address.
-    pub fn download(&mut self, runs: impl IntoIterator<Item = (Range<u64>, u64)>) -> Result<()> {
-        let step = |(host, device)| Step::Download { host, place: Place::alone(device), name: Text::ABSENT };
-        self.state.map.steps.extend(runs.into_iter().map(step));
+    /// The same, the other way.
+    pub fn download(&mut self, runs: impl Iterator<Item = (Range<u64>, u64)>) -> Result<()> {
+        self.copy(runs, |host, place| Step::Download { host, place, name: Text::ABSENT })
+    }
+
+    fn copy(
+        &mut self,
+        runs: impl Iterator<Item = (Range<u64>, u64)>,
+        step: fn(Range<u64>, Place) -> Step,
+    ) -> Result<()> {
+        let mut first = None;
+        let steps = runs.map(|(host, address)| step(host, Place { address, arena: *first.get_or_insert(address) }));
+        self.state.map.steps.extend(steps);
         self.carry_out()
     }
 

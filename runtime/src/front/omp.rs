@@ -207,3 +207,43 @@ export_api! {
         })
     }
 }
+
+/// The spellings that gfortran calls, which take their arguments by reference.
+mod fortran {
+    use super::*;
+
+    #[unsafe(no_mangle)]
+    extern "C" fn omp_get_num_devices_() -> c_int {
+        initial_device()
+    }
+
+    #[unsafe(no_mangle)]
+    extern "C" fn omp_get_initial_device_() -> c_int {
+        initial_device()
+    }
+
+    #[unsafe(no_mangle)]
+    extern "C" fn omp_get_device_num_() -> c_int {
+        initial_device()
+    }
+
+    #[unsafe(no_mangle)]
+    extern "C" fn omp_is_initial_device_() -> c_int {
+        1
+    }
+
+    #[unsafe(no_mangle)]
+    extern "C" fn omp_get_default_device_() -> c_int {
+        at(Site::routine(c"omp_get_default_device"), devices::omp_default_device)
+    }
+
+    #[unsafe(no_mangle)]
+    extern "C" fn omp_set_default_device_(number: &c_int) {
+        devices::set_omp_default_device(*number);
+    }
+
+    #[unsafe(no_mangle)]
+    extern "C" fn omp_set_default_device_8_(number: &i64) {
+        devices::set_omp_default_device((*number).try_into().unwrap_or(devices::OMP_INVALID_DEVICE));
+    }
+}

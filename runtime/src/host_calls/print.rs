@@ -3,6 +3,8 @@
 use std::ffi::{CString, c_char, c_int};
 
 use super::slot::{Caller, Piece};
+use crate::error::{self, Result, error};
+use crate::origin::Site;
 
 unsafe extern "C" {
     static stdout: *mut libc::FILE;
@@ -170,7 +172,15 @@ async fn read_wide_string(caller: Caller, address: u64, limit: u64) -> Vec<libc:
     text
 }
 
+fn find_stream(stream: u64) -> Result<*mut libc::FILE> {
+    // SAFETY: the C library sets both before any code runs.
+    let known = unsafe { [(1, stdout), (2, stderr)] };
+    let found = known.into_iter().find(|&(number, file)| stream == number || stream == file as u64);
+    found.map(|(_, file)| file).ok_or_else(|| error!("device code can print only to stdout and stderr"))
+}
+
 pub async fn answer(caller: Caller, stream: u64, format: u64, arguments: u64) {
+    let stream = error::at(Site::routine(c"fprintf"), || find_stream(stream));
     let format = caller.read_string(format, u64::MAX).await;
     let mut parser = Parser { rest: &format, next_argument: 0, argument_count: 0 };
     let parts: Vec<Part> = std::iter::from_fn(|| parser.part()).collect();
@@ -202,9 +212,8 @@ pub async fn answer(caller: Caller, stream: u64, format: u64, arguments: u64) {
             _ => conversion.format(&values, Value::Integer(bits), &mut output),
         }
     }
-    // SAFETY: the streams are the C library's own, and `output` is as long as it is told.
-    let written =
-        unsafe { libc::fwrite(output.as_ptr().cast(), 1, output.len(), if stream == 2 { stderr } else { stdout }) };
+    // SAFETY: the stream is the C library's own, and `output` is as long as it is told.
+    let written = unsafe { libc::fwrite(output.as_ptr().cast(), 1, output.len(), stream) };
     let counts = counts.iter().map(|(count, device, size)| Piece {
         device: *device,
         host: std::ptr::from_ref(count) as u64,

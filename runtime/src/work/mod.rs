@@ -3,6 +3,7 @@
 //! Every operation has a queue. An `async` one uses the queue that the program names; any other leases a queue for as
 //! long as it lasts, so that host threads do not wait for each other's kernels.
 
+mod batch;
 mod memory;
 mod pool;
 mod queues;
@@ -75,8 +76,10 @@ pub struct Work {
     busy: Vec<QueueId>,
     /// Advances with each submission to any queue.
     tick: u64,
-    uploads: transfers::Uploads,
-    downloads: transfers::Downloads,
+    uploads: batch::Uploads,
+    /// Whether any of them is to memory that the program may already know.
+    uploads_are_urgent: bool,
+    download: batch::Download,
 }
 
 impl Work {
@@ -92,7 +95,8 @@ impl Work {
             busy: Vec::new(),
             tick: 0,
             uploads: Default::default(),
-            downloads: Default::default(),
+            uploads_are_urgent: false,
+            download: Default::default(),
         }
     }
 }

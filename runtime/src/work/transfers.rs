@@ -1,12 +1,13 @@
 //! Turns a plan into few driver calls.
 //!
-//! Small transfers go through pinned memory, and neighbours on the device travel in one copy. Uploads to freshly
+//! Small transfers go through pinned memory, in batches. Uploads to freshly
 //! mapped memory may even wait for the next operation, since nothing can observe them before that.
 
 use std::ops::Range;
 
-use ferry_device::Transfer;
+use ferry_device::{Pitched, Transfer};
 
+use super::batch::{MAX_BATCH, MAX_GAP, Rows};
 use super::{Completion, Place, QueueId, Step, Work};
 use crate::error::Result;
 use crate::host_memory;
@@ -15,64 +16,9 @@ use crate::host_memory;
 const MAX_STAGED: u64 = 64 << 10;
 /// The driver blocks the host during a download to pageable memory, so asynchronous ones are staged up to this size.
 const MAX_STAGED_ASYNC_DOWNLOAD: u64 = 64 << 20;
-const MAX_BATCH: u64 = 256 << 10;
-/// Copying this many needless bytes is far cheaper than another call.
-const MAX_GAP: u64 = 1024;
-/// How many of the newest runs are searched for one that an upload falls in.
-const LOOK_BACK: usize = 8;
-
-struct Run {
-    device: Range<u64>,
-    arena: u64,
-    /// Up to here, the memory after the run may be overwritten.
-    slack_end: u64,
-    /// In the batch's bytes.
-    offset: usize,
-}
-
-#[derive(Default)]
-pub struct Uploads {
-    bytes: Vec<u8>,
-    runs: Vec<Run>,
-    /// Whether any is to memory that the program may already know.
-    are_urgent: bool,
-}
-
-/// One run of device memory, and the host ranges that its parts go to.
-#[derive(Default)]
-pub struct Downloads {
-    device: Range<u64>,
-    arena: u64,
-    parts: Vec<(Range<u64>, u64)>,
-}
 
 fn length(range: &Range<u64>) -> u64 {
     range.end - range.start
-}
-
-impl Uploads {
-    fn add(&mut self, bytes: &[u8], place: Place, extent: Option<Range<u64>>) {
-        let device = place.address..place.address + bytes.len() as u64;
-        let extent = extent.unwrap_or(device.clone());
-        let mut recent = self.runs.iter().rev().take(LOOK_BACK);
-        let touched = recent.find(|run| run.device.start < device.end && device.start < run.device.end);
-        if let Some(run) = touched.filter(|run| run.device.start <= device.start && device.end <= run.device.end) {
-            let offset = run.offset + (device.start - run.device.start) as usize;
-            return self.bytes[offset..][..bytes.len()].copy_from_slice(bytes);
-        }
-        match self.runs.last_mut() {
-            Some(run)
-                if run.arena == place.arena
-                    && run.slack_end == extent.start
-                    && device.start - run.device.end <= MAX_GAP =>
-            {
-                self.bytes.resize(self.bytes.len() + (device.start - run.device.end) as usize, 0);
-                (run.device.end, run.slack_end) = (device.end, extent.end);
-            }
-            _ => self.runs.push(Run { device, arena: place.arena, slack_end: extent.end, offset: self.bytes.len() }),
-        }
-        self.bytes.extend_from_slice(bytes);
-    }
 }
 
 impl Work {
@@ -88,7 +34,11 @@ impl Work {
                 }
                 Step::Upload { host, place, .. } => {
                     self.flush(queue)?;
-                    self.transfer(queue, Transfer::Upload { device: place.address, host: host.start }, length(&host))?;
+                    self.transfer(
+                        queue,
+                        Transfer::Upload { device: place.address, host: host.start, rows: None },
+                        length(&host),
+                    )?;
                 }
                 Step::Store { place, value, fresh } => self.stage(queue, &value.to_le_bytes(), place, None, fresh)?,
                 Step::Download { host, place, .. } => self.download(queue, host, place)?,
@@ -131,18 +81,18 @@ impl Work {
         if (self.uploads.bytes.len() + bytes.len()) as u64 + MAX_GAP > MAX_BATCH {
             self.flush(queue)?;
         }
-        self.uploads.are_urgent |= !fresh;
+        self.uploads_are_urgent |= !fresh;
         self.uploads.add(bytes, place, extent);
         Ok(())
     }
 
     pub fn has_staged_uploads(&self) -> bool {
-        !self.uploads.runs.is_empty()
+        !self.uploads.copies.is_empty()
     }
 
     /// Whether the staged uploads could wait for a later operation.
     pub fn uploads_can_wait(&self) -> bool {
-        !self.uploads.are_urgent
+        !self.uploads_are_urgent
     }
 
     /// Puts all that is staged on the queue.
@@ -155,15 +105,14 @@ impl Work {
     fn flush_uploads(&mut self, queue: QueueId) -> Result<()> {
         let pinned = self.allocate_pinned(self.uploads.bytes.len() as u64)?;
         host_memory::write(pinned.address, &self.uploads.bytes);
-        for index in 0..self.uploads.runs.len() {
-            let Run { device, offset, .. } = &self.uploads.runs[index];
-            let transfer = Transfer::Upload { device: device.start, host: pinned.address + *offset as u64 };
-            self.transfer(queue, transfer, length(device))?;
+        for index in 0..self.uploads.copies.len() {
+            let (Rows { start: device, width, count, pitch, .. }, offset) = self.uploads.copies[index];
+            let rows = (count > 1).then_some(Pitched { count, pitch });
+            self.transfer(queue, Transfer::Upload { device, host: pinned.address + offset as u64, rows }, width)?;
         }
         self.then(queue, Completion::FreePinned(pinned));
-        self.uploads.bytes.clear();
-        self.uploads.runs.clear();
-        self.uploads.are_urgent = false;
+        self.uploads.clear();
+        self.uploads_are_urgent = false;
         Ok(())
     }
 
@@ -173,39 +122,33 @@ impl Work {
     }
 
     fn download(&mut self, queue: QueueId, host: Range<u64>, place: Place) -> Result<()> {
-        let device = place.address..place.address + length(&host);
         if !self.stages_download(queue, &host) {
             self.flush(queue)?;
-            self.transfer(queue, Transfer::Download { host: host.start, device: device.start }, length(&host))?;
+            let transfer = Transfer::Download { host: host.start, device: place.address, rows: None };
+            self.transfer(queue, transfer, length(&host))?;
             self.then(queue, Completion::Deliver { host, from: None });
             return Ok(());
         }
-        let run = &self.downloads;
-        let is_near = device.start <= run.device.end + MAX_GAP && run.device.start <= device.end + MAX_GAP;
-        let joined = run.device.start.min(device.start)..run.device.end.max(device.end);
-        if !run.parts.is_empty() && run.arena == place.arena && is_near && length(&joined) <= MAX_BATCH {
-            self.downloads.device = joined;
-        } else {
+        while self.has_staged_uploads() || !self.download.add(host.clone(), place) {
             self.flush(queue)?;
-            (self.downloads.device, self.downloads.arena) = (device, place.arena);
         }
-        self.downloads.parts.push((host, place.address));
         Ok(())
     }
 
     #[inline]
     fn flush_downloads(&mut self, queue: QueueId) -> Result<()> {
-        if self.downloads.parts.is_empty() {
+        if self.download.parts.is_empty() {
             return Ok(());
         }
-        let device = self.downloads.device.clone();
-        let pinned = self.allocate_pinned(length(&device))?;
-        self.transfer(queue, Transfer::Download { host: pinned.address, device: device.start }, length(&device))?;
-        for index in 0..self.downloads.parts.len() {
-            let (host, address) = self.downloads.parts[index].clone();
-            self.then(queue, Completion::Deliver { host, from: Some(pinned.address + (address - device.start)) });
+        let pinned = self.allocate_pinned(self.download.rows.size())?;
+        let Rows { start: device, width, count, pitch, .. } = self.download.rows;
+        let rows = (count > 1).then_some(Pitched { count, pitch });
+        self.transfer(queue, Transfer::Download { host: pinned.address, device, rows }, width)?;
+        for index in 0..self.download.parts.len() {
+            let (host, offset) = self.download.parts[index].clone();
+            self.then(queue, Completion::Deliver { host, from: Some(pinned.address + offset) });
         }
-        self.downloads.parts.clear();
+        self.download.parts.clear();
         self.then(queue, Completion::FreePinned(pinned));
         Ok(())
     }
