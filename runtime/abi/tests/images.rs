@@ -65,7 +65,9 @@ fn statics_stay_apart_and_strong_beats_weak() {
     let module = join(&[Unit::new(&a), Unit::new(&b)], 0);
     let entries: Vec<_> = module.kernels.iter().map(|kernel| kernel.entry.clone().unwrap()).collect();
     assert_eq!(entries, ["kernel", "kernel$$1"]);
-    for wanted in ["helper() // a.c", "call helper$$1;", ".func f() // b", ".file 2 \"b%22%C3%A9.c\"", ".loc 2 5 1"] {
+    for wanted in
+        ["helper() // a.c", "call helper$$1;", ".func f() // b", ".file 2 \"b\\042\\303\\251.c\"", ".loc 2 5 1"]
+    {
         assert!(module.ptx.contains(wanted), "no {wanted} in {}", module.ptx);
     }
     assert!(!module.ptx.contains("unused") && !module.ptx.contains("f() // a.c") && !module.dynamic_stack);

@@ -145,10 +145,10 @@ fn parse_loc(line: &str) -> Option<(usize, &str)> {
     Some((file.parse().ok()?, rest))
 }
 
-/// `ptxas` takes only ASCII, so other bytes, quotes and backslashes are written as in a URL.
+/// `ptxas` takes only ASCII, so other bytes, quotes and backslashes are written in octal.
 fn file_name(path: &str) -> String {
-    let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) && !b"\"\\%".contains(&byte);
+    let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) && !b"\"\\".contains(&byte);
     path.bytes()
-        .map(|byte| if is_plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") })
+        .map(|byte| if is_plain(byte) { char::from(byte).to_string() } else { format!("\\{byte:03o}") })
         .collect()
 }
