@@ -88,7 +88,7 @@ pub fn emit(module: &Module, function: &Function, name: &str, is_kernel: bool) -
 }
 
 /// Reverse post-order, but with each loop's blocks together.
-fn block_order(body: &Body) -> Vec<Block> {
+fn block_order(cfg: &Cfg, loops: &LoopForest) -> Vec<Block> {
     fn place(loops: &LoopForest, blocks: &[Block], within: Option<LoopId>, order: &mut Vec<Block>) {
         for &block in blocks {
             match loops.headed_by(block) {
@@ -100,14 +100,16 @@ fn block_order(body: &Body) -> Vec<Block> {
             }
         }
     }
-    let (cfg, mut order) = (Cfg::new(body), Vec::new());
-    place(&LoopForest::new(&cfg, &Dominators::new(body, &cfg)), cfg.order(), None, &mut order);
+    let mut order = Vec::new();
+    place(loops, cfg.order(), None, &mut order);
     order
 }
 
 impl Writer<'_> {
     fn blocks(&mut self) {
-        let (body, order) = (self.body, block_order(self.body));
+        let (body, cfg) = (self.body, Cfg::new(self.body));
+        let loops = LoopForest::new(&cfg, &Dominators::new(body, &cfg));
+        let order = block_order(&cfg, &loops);
         let prologue = self.code.add_block();
         self.enter(prologue);
         for &block in &order {
@@ -116,15 +118,23 @@ impl Writer<'_> {
         }
         self.load_parameters();
         self.exit(Exit::Jump(self.labels[body.entry()]));
+        let mut cold = Vec::new();
         for block in order {
+            let start = self.code.order.len();
             self.enter(self.labels[block]);
             for &inst in &body.blocks[block].insts {
                 self.loc = body.insts[inst].loc;
                 self.inst(inst);
             }
             self.loc = body.blocks[block].loc;
-            self.terminator(&body.blocks[block].terminator);
+            // Ahead, and in no outer loop: nothing else needs the old parameters, and no loop repeats the moves.
+            let is_ahead = |to| cfg.position(to) > cfg.position(block) && loops.depth(to) >= loops.depth(block);
+            self.terminator(&body.blocks[block].terminator, |to| !loops.irreducible && is_ahead(to));
+            if body.blocks[block].cold {
+                cold.extend(self.code.order.drain(start..));
+            }
         }
+        self.code.order.extend(cold);
     }
 
     fn inst(&mut self, id: Inst) {
@@ -245,12 +255,18 @@ impl Writer<'_> {
         self.code.blocks[self.current].exit = exit;
     }
 
-    fn terminator(&mut self, terminator: &Terminator) {
+    /// The parameters of a block that `may_preset` accepts can be set before it is known that the branch goes there.
+    fn terminator(&mut self, terminator: &Terminator, may_preset: impl Fn(Block) -> bool) {
         match terminator {
             Terminator::Jump(edge) => self.follow(edge),
             Terminator::Branch(condition, [yes, no]) => {
                 let condition = self.raw(*condition);
-                self.fork(condition, |writer, taken| writer.follow(if taken { yes } else { no }));
+                let is_preset = |edge: &Edge| yes.to != no.to && may_preset(edge.to);
+                [yes, no].into_iter().filter(|edge| is_preset(edge)).for_each(|edge| self.set_parameters(edge));
+                self.fork(condition, |writer, taken| match if taken { yes } else { no } {
+                    edge if is_preset(edge) => writer.exit(Exit::Jump(writer.labels[edge.to])),
+                    edge => writer.follow(edge),
+                });
             }
             Terminator::Switch { value, cases, edges } => {
                 let mut cases: Vec<_> = cases.iter().copied().zip(edges).collect();
@@ -302,8 +318,13 @@ impl Writer<'_> {
         }
     }
 
-    /// Sets the target's parameters, all at once, and jumps.
     fn follow(&mut self, edge: &Edge) {
+        self.set_parameters(edge);
+        self.exit(Exit::Jump(self.labels[edge.to]));
+    }
+
+    /// As if all at once.
+    fn set_parameters(&mut self, edge: &Edge) {
         let mut moves = Vec::new();
         for (&param, &arg) in self.body.blocks[edge.to].params.iter().zip(&edge.args) {
             let (to, from) = (self.raw(param), self.in_space(arg, self.space(param)));
@@ -324,6 +345,5 @@ impl Writer<'_> {
             }
         }
         moves.into_iter().for_each(|(to, from)| self.copy(to, from));
-        self.exit(Exit::Jump(self.labels[edge.to]));
     }
 }

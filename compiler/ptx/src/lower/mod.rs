@@ -21,7 +21,7 @@ use std::rc::Rc;
 use ferry_ir::*;
 use rustc_hash::FxHashSet;
 
-use crate::edit::{prologue, rewrite};
+use crate::edit::{prologue, rewrite, substitute};
 use crate::{Library, link};
 use context::{Context, Mode, Query, Runners, Spread};
 use plan::{Plan, Style};
@@ -82,10 +82,15 @@ impl Lowering<'_> {
 
     fn ordinary(&mut self, id: FuncId) {
         let mut body = std::mem::take(self.module.functions[id].body_mut().expect("it is pending"));
-        let word = body.add_param(body.entry(), Type::I32);
-        let context = prologue(&mut body, |b| Context::unpack(b, word));
+        let (entry, named) = (body.entry(), body.params().len());
+        let context = Context::add_parameters(&mut body);
         let runners = if self.survey.may_fork(id) { Runners::Unknown } else { Runners::One };
         self.body(id, &mut body, Mode::of(runners, Spread::Part), context);
+        // Unpacking comes last, because lowering puts code that needs the context in front of the body.
+        body.blocks[entry].params.truncate(named);
+        let word = body.add_param(entry, Type::I32);
+        let unpacked = prologue(&mut body, |b| Context::unpack(b, word));
+        substitute(&mut body, &context.arguments().into_iter().zip(unpacked.arguments()).collect());
         self.define(id, body);
     }
 
