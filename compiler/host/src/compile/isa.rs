@@ -31,10 +31,9 @@ const FEATURE_FLAGS: &[(Features, &str)] = &[
 
 impl Isas {
     pub fn new(options: &Options) -> Isas {
-        let level = std::env::var("HOST_OPT").unwrap_or("none".into());
         Isas {
-            quick: build(options.features, "none", &std::env::var("HOST_RA").unwrap_or("single_pass".into())),
-            thorough: options.optimize.then(|| build(options.features, &level, "backtracking")),
+            quick: build(options.features, "single_pass"),
+            thorough: options.optimize.then(|| build(options.features, "backtracking")),
         }
     }
 
@@ -46,11 +45,12 @@ impl Isas {
     }
 }
 
-fn build(features: Features, level: &str, allocator: &str) -> OwnedTargetIsa {
+fn build(features: Features, allocator: &str) -> OwnedTargetIsa {
     const KNOWN: &str = "Cranelift knows these settings";
     let mut shared = settings::builder();
     for (name, value) in [
-        ("opt_level", level),
+        // After our own passes, Cranelift's optimiser takes time and gains nothing. It also miscompiles `setjmp`.
+        ("opt_level", "none"),
         ("regalloc_algorithm", allocator),
         ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
         // The code is position-independent all the same: `rewrite` chooses each reference's form.

@@ -18,6 +18,9 @@ use crate::code::Target;
 use crate::translate::Translation;
 pub use layout::{Moves, Rewritten};
 
+/// The opcode of `mov reg, reg/mem`.
+const MOV_LOAD: u8 = 0x8b;
+
 pub fn function(module: &Module, translation: &Translation, compiled: &CompiledCode, optimize: bool) -> Rewritten {
     let mut listing = decode::listing(compiled);
     references::resolve(module, &translation.references, compiled.buffer.relocs(), &mut listing.items);

@@ -9,14 +9,13 @@ use ferry_ir::{EntityRef, Module, SymbolId};
 use object::elf;
 use smallvec::smallvec;
 
-use super::{Item, Link, locate};
+use super::{Item, Link, MOV_LOAD, locate};
 use crate::code::Target;
 use crate::elf::is_near;
 use crate::translate::Reference;
 
 const FS: u8 = 0x64;
 const REX_W: u8 = 0x48;
-const MOV_LOAD: u8 = 0x8b;
 const MOV_EAX: u8 = 0xb8;
 const CALL: u8 = 0xe8;
 

@@ -7,9 +7,10 @@ use cranelift_codegen::ir::TrapCode;
 use iced_x86::{Code, Mnemonic, Register};
 use smallvec::smallvec;
 
-use super::{Item, Link, locate};
+use super::{Item, Link, MOV_LOAD, locate};
 
 const LEAVE: u8 = 0xc9;
+const TWO_BYTE_OPCODE: u8 = 0x0f;
 
 pub(super) fn apply(compiled: &CompiledCode, items: &mut Vec<Item>) {
     let traps = compiled.buffer.traps();
@@ -43,6 +44,7 @@ pub(super) fn apply(compiled: &CompiledCode, items: &mut Vec<Item>) {
             {
                 unwanted[index - 1..locate(items, target)].fill(true);
             }
+            (Code::Lea_r64_m, Link::Table(_)) => drop_clamp(&mut items[..index], &mut unwanted),
             // `add rsp, n; mov rsp, rbp; pop rbp; ret`
             (Code::Retnq, _) => {
                 let add = index.checked_sub(3).filter(|&add| items[add].decoded.op0_register() == Register::RSP);
@@ -55,4 +57,26 @@ pub(super) fn apply(compiled: &CompiledCode, items: &mut Vec<Item>) {
     }
     let mut unwanted = unwanted.into_iter();
     items.retain(|_| unwanted.next() == Some(false));
+}
+
+/// From `mov bound, n; mov index, index; cmp index, bound; cmovb bound, index` to `mov bound, index`, unless the
+/// register allocator has put something in between.
+fn drop_clamp(before_table: &mut [Item], unwanted: &mut [bool]) {
+    let count = before_table.len();
+    let [.., set, extend, compare, clamp] = before_table else { return };
+    if clamp.decoded.code() != Code::Cmovb_r32_rm32 || compare.decoded.mnemonic() != Mnemonic::Cmp {
+        return;
+    }
+    let (bound, index) = (clamp.decoded.op0_register(), clamp.decoded.op1_register());
+    let opcode = usize::from(clamp.bytes[0] != TWO_BYTE_OPCODE);
+    clamp.bytes.remove(opcode);
+    clamp.bytes[opcode] = MOV_LOAD;
+    unwanted[count - 2] = true;
+    let sets_bound = |item: &Item| item.decoded.code() == Code::Mov_r32_imm32 && item.decoded.op0_register() == bound;
+    let moved = (extend.decoded.op0_register(), extend.decoded.op1_register());
+    if sets_bound(extend) {
+        unwanted[count - 3] = true;
+    } else if sets_bound(set) && extend.decoded.mnemonic() == Mnemonic::Mov && moved == (index, index) {
+        unwanted[count - 4..count - 2].fill(true);
+    }
 }

@@ -20,10 +20,14 @@ impl Translator<'_> {
     }
 
     pub fn integer_binary(&mut self, op: BinaryOp, args: &[Value]) -> clif::Value {
-        if op == BinaryOp::Mul
-            && let Some(product) = self.mul_by_shifting(args)
-        {
-            return product;
+        let quick = match (op, self.body.as_bits(args[1])) {
+            (BinaryOp::Mul, Some(factor @ 1..)) => self.mul_by_shifting(args[0], factor),
+            (BinaryOp::And, Some(0xff)) => self.mask_by_extending(args[0], types::I8),
+            (BinaryOp::And, Some(0xffff)) => self.mask_by_extending(args[0], types::I16),
+            _ => None,
+        };
+        if let Some(result) = quick {
+            return result;
         }
         let [a, b] = self.operands(args);
         if self.type_of(a) == types::I128
@@ -58,16 +62,23 @@ impl Translator<'_> {
     }
 
     /// For factors that are a power of two, times at most one `lea`. A shift can also become part of an address.
-    fn mul_by_shifting(&mut self, args: &[Value]) -> Option<clif::Value> {
-        let factor = self.body.as_bits(args[1]).filter(|&factor| factor != 0)?;
+    fn mul_by_shifting(&mut self, value: Value, factor: u128) -> Option<clif::Value> {
         let shift = factor.trailing_zeros();
         let odd @ (1 | 3 | 5 | 9) = factor >> shift else { return None };
-        let mut product = self.value(args[0]);
+        let mut product = self.value(value);
         if odd > 1 {
             let scaled = self.shift_left(product, (odd - 1).ilog2());
             product = self.ins().iadd(product, scaled);
         }
         Some(if shift == 0 { product } else { self.shift_left(product, shift) })
+    }
+
+    /// `movzx` is shorter than `and`, and keeps its source.
+    fn mask_by_extending(&mut self, value: Value, kept: clif::Type) -> Option<clif::Value> {
+        let value = self.value(value);
+        let ty = Some(self.type_of(value)).filter(|ty| ty.bits() > kept.bits())?;
+        let low = self.ins().ireduce(kept, value);
+        Some(self.ins().uextend(ty, low))
     }
 
     fn shift_left(&mut self, value: clif::Value, count: u32) -> clif::Value {

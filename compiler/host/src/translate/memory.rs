@@ -87,9 +87,17 @@ impl Translator<'_> {
     }
 
     fn load_with(&mut self, flags: MemFlagsData, ty: Type, Address { base, offset }: Address) -> clif::Value {
-        if ty != Type::F80 {
-            return self.ins().load(clif_type(ty), flags, base, offset);
-        }
+        // Narrow loads extend anyway. Saying so lets `resize` find the wide value.
+        let wide = match ty {
+            Type::I8 => self.ins().uload8(types::I64, flags, base, offset),
+            Type::I16 => self.ins().uload16(types::I64, flags, base, offset),
+            Type::F80 => return self.load_extended(flags, base, offset),
+            _ => return self.ins().load(clif_type(ty), flags, base, offset),
+        };
+        self.ins().ireduce(clif_type(ty), wide)
+    }
+
+    fn load_extended(&mut self, flags: MemFlagsData, base: clif::Value, offset: i32) -> clif::Value {
         let significand = self.ins().load(types::I64, flags, base, offset);
         let exponent = self.ins().uload16(types::I64, flags, base, offset + 8);
         self.ins().iconcat(significand, exponent)

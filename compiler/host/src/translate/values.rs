@@ -1,7 +1,7 @@
 //! Finds the Cranelift value for one of ours. A constant is made afresh at each use, so that it holds no register.
 
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
-use cranelift_codegen::ir::{self as clif, InstBuilder, types};
+use cranelift_codegen::ir::{self as clif, InstBuilder, InstructionData, Opcode, types};
 use ferry_ir::{Constant, Value};
 
 use super::{ClifValues, Translator, clif_type};
@@ -79,8 +79,20 @@ impl Translator<'_> {
             std::cmp::Ordering::Equal => value,
             std::cmp::Ordering::Greater => self.ins().ireduce(ty, value),
             std::cmp::Ordering::Less if signed => self.ins().sextend(ty, value),
-            std::cmp::Ordering::Less => self.ins().uextend(ty, value),
+            std::cmp::Ordering::Less => match self.loaded_wide(value) {
+                Some(wide) => self.resize(wide, ty, false),
+                None => self.ins().uextend(ty, value),
+            },
         }
+    }
+
+    /// The zero-extending load that this value is the whole of.
+    fn loaded_wide(&self, value: clif::Value) -> Option<clif::Value> {
+        let dfg = &self.cursor.func.dfg;
+        let definition = |value| dfg.value_def(value).inst().map(|inst| dfg.insts[inst]);
+        let InstructionData::Unary { opcode: Opcode::Ireduce, arg: wide } = definition(value)? else { return None };
+        let loaded = (definition(wide)?.opcode(), self.type_of(value));
+        matches!(loaded, (Opcode::Uload8, types::I8) | (Opcode::Uload16, types::I16)).then_some(wide)
     }
 
     /// Rounds an address down to a multiple of `align`.
