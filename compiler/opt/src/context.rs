@@ -49,6 +49,13 @@ impl<'a> Context<'a> {
             }
     }
 
+    /// What a variable is sure to hold for the whole run.
+    pub fn fixed_contents(&self, id: GlobalId) -> Option<(&'a [u8], &'a [DataPointer])> {
+        let global = &self.module.globals[id];
+        let Contents::Data { bytes, pointers } = &global.contents else { return None };
+        (global.constant && !global.symbol.used && self.is_final(id.into())).then_some((bytes, pointers))
+    }
+
     /// Whether a second copy of an instruction is harmless.
     pub fn may_duplicate(&self, body: &Body, inst: Inst) -> bool {
         match body.insts[inst].op {

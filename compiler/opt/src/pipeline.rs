@@ -3,7 +3,7 @@
 use ferry_ir::{Attributes, Body, EntitySet, FuncId, Module, Slot, verify_body};
 
 use crate::context::Context;
-use crate::flow::{constants, dead_code, selects, tail_recursion, threading, tidy};
+use crate::flow::{constants, dead_code, selects, tables, tail_recursion, threading, tidy};
 use crate::inline::{self, Callees, calls_returns_twice};
 use crate::loops::{has_cycle, hoist, rotate, sink_stores, strength, unroll};
 use crate::memory::{dead_stores, promote, split};
@@ -84,6 +84,7 @@ impl<'a> Pipeline<'a> {
         if self.cx.level == 0 || self.cx.target.is_early() {
             return Ok(());
         }
+        self.run("tables", tables::run)?;
         self.run("dead stores", dead_stores::run)?;
         if self.run("division", division::run)? {
             self.run("simplify", simplify::values)?;

@@ -3,6 +3,7 @@
 pub mod constants;
 pub mod dead_code;
 pub mod selects;
+pub mod tables;
 pub mod tail_recursion;
 pub mod threading;
 pub mod tidy;

@@ -10,7 +10,7 @@ use ferry_ir::*;
 
 use crate::Target;
 use crate::context::Context;
-use crate::rewrite::{Expr, building};
+use crate::rewrite::{Expr, building, selector};
 
 /// The layout must be in reverse post-order. Says whether it changed anything.
 pub fn run(cx: &Context, body: &mut Body) -> bool {
@@ -35,7 +35,9 @@ fn convert(cx: &Context, body: &mut Body, block: Block, entries: &mut SecondaryM
     let [first, second] = edges.each_ref().map(|edge| {
         let data = &body.blocks[edge.to];
         match &data.terminator {
-            Terminator::Jump(onward) if entries[edge.to] == 1 && data.params.is_empty() && !data.cold => {
+            Terminator::Jump(onward)
+                if entries[edge.to] == 1 && data.params.is_empty() && (!data.cold || !cx.target.is_scalar()) =>
+            {
                 (Some(edge.to), onward)
             }
             _ => (None, edge),
@@ -43,7 +45,7 @@ fn convert(cx: &Context, body: &mut Body, block: Block, entries: &mut SecondaryM
     });
     (first.1.to == second.1.to && !picks_lanes(body, condition)).then_some(())?;
     let arms = [first, second].map(|(block, edge)| Arm { block, edge: edge.clone() });
-    is_worthwhile(cx, body, &arms)?.then_some(())?;
+    (is_worthwhile(cx, body, &arms)? && !(cx.target.is_scalar() && decides_branch(body, &arms))).then_some(())?;
 
     for arm in arms.iter().filter_map(|arm| arm.block) {
         let moved = std::mem::take(&mut body.blocks[arm]).insts;
@@ -67,6 +69,22 @@ fn picks_lanes(body: &Body, condition: Value) -> bool {
         lane = narrow;
     }
     body.defining_inst(lane).is_some_and(|inst| inst.op == Op::LaneIndex)
+}
+
+/// Whether an arm brings a constant that the join tests at once. Threading does better there.
+fn decides_branch(body: &Body, arms: &[Arm; 2]) -> bool {
+    let join = &body.blocks[arms[0].edge.to];
+    let Some(tested) = selector(&join.terminator) else { return false };
+    let source = |&value: &Value| match Expr::of(body, value)? {
+        Expr::Compare(_, operand, _) | Expr::Cast(_, operand) | Expr::Binary(BinaryOp::Xor, _, operand, _) => {
+            Some(operand)
+        }
+        _ => None,
+    };
+    let position = std::iter::successors(Some(tested), source)
+        .take(4)
+        .find_map(|value| join.params.iter().position(|&param| param == value));
+    position.is_some_and(|at| arms.iter().any(|arm| body.as_bits(arm.edge.args[at]).is_some()))
 }
 
 fn is_worthwhile(cx: &Context, body: &Body, arms: &[Arm; 2]) -> Option<bool> {

@@ -54,7 +54,9 @@ fn skip_empty_targets(body: &mut Body, block: Block, uses: &mut UseCounts) {
 fn past_empty_block(body: &Body, edge: &Edge, uses: &mut UseCounts) -> Option<Edge> {
     let middle = &body.blocks[edge.to];
     let Terminator::Jump(onward) = &middle.terminator else { return None };
-    if !middle.insts.is_empty() || onward.to == edge.to || middle.params.len() * onward.args.len() > 1024 {
+    // An empty cold block is what marks an edge as unlikely.
+    let is_mark = middle.cold && !body.blocks[onward.to].cold;
+    if !middle.insts.is_empty() || is_mark || onward.to == edge.to || middle.params.len() * onward.args.len() > 1024 {
         return None;
     }
     for &param in &middle.params {
@@ -96,8 +98,17 @@ fn simplify_terminator(body: &mut Body, block: Block) {
     }
 }
 
+/// What only cold blocks lead to is cold. That stops at a loop, which may run long however rarely it starts.
+fn spread_coldness(body: &mut Body, cfg: &Cfg) {
+    for &block in &cfg.order()[1..] {
+        let is_cold_way_in = |from: Block| body.blocks[from].cold && cfg.position(from) < cfg.position(block);
+        body.blocks[block].cold |= cfg.predecessors(block).all(is_cold_way_in);
+    }
+}
+
 fn merge_lines(body: &mut Body) {
     let cfg = Cfg::new(body);
+    spread_coldness(body, &cfg);
     let (mut substitution, mut merged) = (Substitution::default(), EntitySet::new());
     body.layout.clear();
     for &block in cfg.order() {

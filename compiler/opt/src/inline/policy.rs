@@ -21,6 +21,8 @@ pub struct Callees {
 struct Summary {
     size: usize,
     frame: u64,
+    /// It calls nothing on its usual paths, so a caller that inlines it may not need to save registers either.
+    is_leaf: bool,
     /// Inlining would lose `unaliased` parameters that a loop profits from, or grow the stack in a caller's loop.
     better_alone: bool,
 }
@@ -106,9 +108,10 @@ impl Callees {
             (true, true) => 120,
             (true, false) => 60,
             (false, true) => 30,
-            (false, false) => 10,
+            (false, false) => 12,
         };
-        call_size + (base + 4 * constants) * usize::from(cx.level.max(2) - 1)
+        let leaf_bonus = if self.summary(cx, callee).is_some_and(|summary| summary.is_leaf) { 40 } else { 0 };
+        call_size + (base + leaf_bonus + 4 * constants) * usize::from(cx.level.max(2) - 1)
     }
 }
 
@@ -131,7 +134,11 @@ fn summarise(cx: &Context, id: FuncId) -> Option<Summary> {
             _ => {}
         }
     }
-    Some(Summary { size: size(body), frame: body.slots.values().map(|slot| slot.size).sum(), better_alone })
+    let mut usual =
+        body.layout.iter().map(|&block| &body.blocks[block]).filter(|data| !data.cold).flat_map(|data| &data.insts);
+    let is_leaf =
+        !has_cycle(body) && !usual.any(|&inst| matches!(body.insts[inst].op, Op::Call(_) | Op::CallPointer(_)));
+    Some(Summary { size: size(body), is_leaf, frame: body.slots.values().map(|slot| slot.size).sum(), better_alone })
 }
 
 /// Leaves out what folds into other instructions, and halves what is cold.

@@ -58,17 +58,11 @@ impl Simplifier<'_> {
     pub(super) fn load_constant(&mut self, load: Inst) -> Option<()> {
         let (address, result) = (self.body().insts[load].args[0], self.body().insts[load].results[0]);
         let (base, offset) = split_offset(self.body(), address);
-        let Constant::Symbol(symbol @ SymbolId::Global(id)) = self.body().as_constant(base)? else { return None };
-        let global = &self.cx.module.globals[id];
-        let Contents::Data { bytes, pointers } = &global.contents else { return None };
+        let Constant::Symbol(SymbolId::Global(id)) = self.body().as_constant(base)? else { return None };
+        let (bytes, pointers) = self.cx.fixed_contents(id)?;
         let (ty, start) = (self.ty(result), u64::try_from(offset).ok()?);
         let end = start + u64::from(ty.bits() / 8);
-        if !global.constant
-            || global.symbol.used
-            || !self.cx.is_final(symbol)
-            || end > global.size
-            || pointers.len() > 4096
-        {
+        if end > self.cx.module.globals[id].size || pointers.len() > 4096 {
             return None;
         }
         let value = match pointers.iter().find(|pointer| pointer.offset < end && start < pointer.offset + 8) {

@@ -15,6 +15,12 @@ impl Simplifier<'_> {
                 Some(self.cast(cast, x, to))
             }
             (Truncate, Expr::Cast(extend @ (ZeroExtend | SignExtend), x)) => Some(self.resize(extend, x, to)),
+            // This one is free on a CPU.
+            (SignExtend, Expr::Binary(BinaryOp::And | BinaryOp::LShr, ..))
+                if self.cx.target.is_scalar() && self.is_non_negative(a) =>
+            {
+                Some(self.cast(ZeroExtend, a, to))
+            }
             (ZeroExtend | SignExtend, Expr::Cast(Truncate, x)) => {
                 let kept = self.ty(a).mask() >> u32::from(cast == SignExtend);
                 (self.possible_bits(x) & !kept == 0).then(|| self.resize(ZeroExtend, x, to))

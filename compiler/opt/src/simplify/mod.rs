@@ -151,6 +151,10 @@ impl Simplifier<'_> {
     fn other_inst(&mut self, inst: Inst, memory: Option<&mut KnownMemory>) -> bool {
         let replaced = match self.body().insts[inst].op {
             Op::Load(access) => !access.volatile && self.load_constant(inst).is_some(),
+            Op::Store(access) => {
+                !access.volatile
+                    && self.body().as_constant(self.body().insts[inst].args[1]) == Some(Constant::Undefined)
+            }
             Op::Overflowing { op, signed } => self.overflowing(inst, op, signed).is_some(),
             Op::Copy { volatile, .. } | Op::Fill { volatile, .. } => {
                 let args = &self.body().insts[inst].args;
