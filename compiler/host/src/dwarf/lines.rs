@@ -33,6 +33,9 @@ impl<'a> Lines<'a> {
 
     /// The prologue belongs to the line that declares the function.
     pub fn add_function(&mut self, start: Address, declared: Loc, code: &Code) {
+        if declared.line == 0 && code.lines.iter().all(|(_, loc)| loc.line == 0) {
+            return;
+        }
         self.program.begin_sequence(Some(start));
         let mut last = None;
         for (index, &(offset, loc)) in [(0, declared)].iter().chain(&code.lines).enumerate() {

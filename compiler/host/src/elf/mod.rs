@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 pub use assemble::assemble;
 pub use binary::write;
 pub use layout::{Routine, lay_out};
-pub use symbols::is_near;
+pub use symbols::address_relocation;
 
 const SHF_X86_64_LARGE: u32 = 0x1000_0000;
 

@@ -12,12 +12,18 @@ pub fn is_large(global: &Global) -> bool {
     global.size >= LARGE_BYTES && !global.thread_local
 }
 
-/// Whether code can reach a symbol by its distance, with no help from the global offset table.
-pub fn is_near(module: &Module, id: SymbolId) -> bool {
+/// The relocation by which code gets a symbol's address: its distance, or else its slot in the global offset table.
+pub fn address_relocation(module: &Module, id: SymbolId) -> u32 {
     let (symbol, original) = (module.symbol(id), follow_aliases(module, id));
     let is_private = symbol.linkage == Linkage::Internal || symbol.visibility == Visibility::Hidden;
-    let is_large = matches!(original, SymbolId::Global(global) if is_large(&module.globals[global]));
-    is_private && is_defined(module, original) && !is_large
+    if matches!(original, SymbolId::Global(global) if is_large(&module.globals[global])) {
+        elf::R_X86_64_GOTPCREL
+    } else if is_private && is_defined(module, original) {
+        elf::R_X86_64_PC32
+    } else {
+        // The linker turns this into a distance where it can.
+        elf::R_X86_64_REX_GOTPCRELX
+    }
 }
 
 pub fn alias_target(module: &Module, id: SymbolId) -> Option<SymbolId> {

@@ -11,7 +11,7 @@ use smallvec::smallvec;
 
 use super::{Item, Link, MOV_LOAD, locate};
 use crate::code::Target;
-use crate::elf::is_near;
+use crate::elf::address_relocation;
 use crate::translate::Reference;
 
 const FS: u8 = 0x64;
@@ -42,13 +42,12 @@ fn reference(module: &Module, reference: &Reference, item: &mut Item) -> Option<
             *bytes = smallvec![MOV_EAX, vectors, 0, 0, 0, CALL, 0, 0, 0, 0];
             return Some((elf::R_X86_64_PLT32, Target::Symbol(callee)));
         }
-        Reference::Address(symbol) if is_near(module, symbol) => {
-            return Some((elf::R_X86_64_PC32, Target::Symbol(symbol)));
-        }
         Reference::Address(symbol) => {
-            // The linker turns this back into `lea` where it can.
-            bytes[1] = MOV_LOAD;
-            return Some((elf::R_X86_64_REX_GOTPCRELX, Target::Symbol(symbol)));
+            let kind = address_relocation(module, symbol);
+            if kind != elf::R_X86_64_PC32 {
+                bytes[1] = MOV_LOAD;
+            }
+            return Some((kind, Target::Symbol(symbol)));
         }
         Reference::ThreadOffset(global) => {
             bytes[1] = MOV_LOAD;

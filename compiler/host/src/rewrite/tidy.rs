@@ -10,6 +10,8 @@ use smallvec::smallvec;
 use super::{Item, Link, MOV_LOAD, locate};
 
 const LEAVE: u8 = 0xc9;
+/// The number of instructions after a conversion that saturate it.
+const SATURATION: usize = 10;
 const TWO_BYTE_OPCODE: u8 = 0x0f;
 
 pub(super) fn apply(compiled: &CompiledCode, items: &mut Vec<Item>) {
@@ -37,13 +39,7 @@ pub(super) fn apply(compiled: &CompiledCode, items: &mut Vec<Item>) {
             {
                 unwanted[index - 1..index + 3].fill(true);
             }
-            // `cvttsd2si; cmp 1; jno done`, and then the steps that saturate.
-            (Code::Jno_rel32_64, &Link::Jump { target, .. })
-                if matches!(mnemonic(index - 2), Some(Mnemonic::Cvttsd2si | Mnemonic::Cvttss2si))
-                    && mnemonic(index - 1) == Some(Mnemonic::Cmp) =>
-            {
-                unwanted[index - 1..locate(items, target)].fill(true);
-            }
+            (Code::Jno_rel32_64, _) if saturates(&items[index - 2..]) => unwanted[index - 1..][..SATURATION].fill(true),
             (Code::Lea_r64_m, Link::Table(_)) => drop_clamp(&mut items[..index], &mut unwanted),
             // `add rsp, n; mov rsp, rbp; pop rbp; ret`
             (Code::Retnq, _) => {
@@ -57,6 +53,17 @@ pub(super) fn apply(compiled: &CompiledCode, items: &mut Vec<Item>) {
     }
     let mut unwanted = unwanted.into_iter();
     items.retain(|_| unwanted.next() == Some(false));
+}
+
+/// Whether these items are a conversion to an integer, and the steps that saturate it. Its jumps do not show where it
+/// ends, since Cranelift leads a jump to a jump straight to the final target.
+fn saturates(items: &[Item]) -> bool {
+    use Mnemonic::*;
+    let Some(items) = items.first_chunk::<{ SATURATION + 1 }>() else { return false };
+    matches!(
+        items.each_ref().map(|item| item.decoded.mnemonic()),
+        [Cvttsd2si | Cvttss2si, Cmp, Jno, Ucomisd | Ucomiss, Jnp, Xor, Jmp, Xorpd, Ucomisd | Ucomiss, Jae, Mov]
+    )
 }
 
 /// From `mov bound, n; mov index, index; cmp index, bound; cmovb bound, index` to `mov bound, index`, unless the
