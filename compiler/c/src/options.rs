@@ -40,6 +40,8 @@ pub struct Options {
     pub prefix_map: PrefixMap,
     /// `-fopenmp`; without it, `omp` pragmas are there for `-fopenmp-simd`.
     pub openmp: bool,
+    /// `-fopt-info`
+    pub remarks: bool,
 }
 
 impl Default for Options {
@@ -63,6 +65,7 @@ impl Default for Options {
             visibility: Visibility::Default,
             prefix_map: PrefixMap::default(),
             openmp: false,
+            remarks: false,
         }
     }
 }

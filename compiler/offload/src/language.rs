@@ -16,7 +16,7 @@ pub struct Var(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Expr(pub u32);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Stmt(pub u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -86,6 +86,8 @@ bitflags::bitflags! {
         const ON_DEVICE = 1 << 7;
         /// `declare target link`: a region that uses it maps it.
         const LINKED = 1 << 8;
+        /// Some data clause names the variable itself.
+        const LISTED = 1 << 9;
     }
 }
 
@@ -169,6 +171,14 @@ pub enum Role {
     Carried,
 }
 
+/// One statement of a block.
+#[derive(Clone, Debug)]
+pub enum Part {
+    Declaration(Stmt),
+    Construct(Stmt, Rc<Construct>),
+    Other(Stmt),
+}
+
 /// What is known of a parsed program.
 pub trait Facts {
     fn variable(&self, variable: Var) -> Variable;
@@ -190,6 +200,10 @@ pub trait Facts {
     fn uses(&self, code: Code) -> Uses;
     /// How repeated runs of `body` use a scalar.
     fn role(&self, body: Stmt, variable: Var) -> Role;
+    /// The statements that run one after the other, or `None` if a jump or a scope's end ties them together.
+    fn parts(&self, stmt: Stmt) -> Option<Vec<Part>>;
+    /// How many subscripts in `body` move by one element when the variable moves by one.
+    fn contiguous_accesses(&self, body: Stmt, variable: Var) -> usize;
 
     fn shape_of(&self, variable: Var) -> Shape {
         self.shape(self.variable(variable).ty)
@@ -225,6 +239,8 @@ pub trait Language {
     /// Whether the value that the loop `nest` leaves in a variable may be read.
     fn is_read_after(&self, nest: Stmt, variable: Var) -> bool;
 
+    /// Builds the functions that have been referred to so far.
+    fn define_callees(&mut self);
     /// Sets the current function aside, and builds another with `builder` until [`Language::end_function`].
     fn begin_function(&mut self, builder: Builder);
     fn end_function(&mut self) -> Body;

@@ -75,6 +75,7 @@ impl Options {
             visibility: self.code.visibility,
             prefix_map: self.debug_prefixes.clone(),
             openmp: self.families.openmp,
+            remarks: self.remarks,
         }
     }
 

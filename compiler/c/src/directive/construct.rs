@@ -6,13 +6,27 @@ use ferry_offload::Facts;
 use ferry_offload::directive::{self as model, Association, Body, ClauseKind, Directive, Leaf};
 use ferry_preprocessor::{Punct, TokenKind};
 
-use super::pattern::{sole_statement, statements_of};
+use super::pattern::{has_jumps, sole_statement, statements_of};
 use super::{Construct, atomic, loops};
 use crate::parse::{Parse, Parser, Reported};
 use crate::tree::*;
 
+/// Called after each `for` statement. In a `kernels` region, a loop that can be counted is an `auto` loop.
+pub(crate) fn loop_parsed(parser: &mut Parser, statement: StmtId) -> StmtId {
+    let unit = &parser.unit;
+    let in_kernels = unit.directives.enclosing.iter().any(|leaves| leaves.contains(&Leaf::Kernels));
+    if !in_kernels || parser.diagnostics.has_errors() || has_jumps(unit, statement) {
+        return statement;
+    }
+    let directive =
+        Directive { leaves: vec![Leaf::AccLoop], clauses: Vec::new(), span: unit[statement].span, implied: true };
+    let body = loops::nest(unit, statement, 1).map_or(Body::Block(statement.into()), Body::Nest);
+    parser.construct(directive, body)
+}
+
 impl Parser<'_> {
     pub(super) fn executable(&mut self, directive: Directive) -> Parse<StmtId> {
+        self.note_listed(&directive);
         if directive.association() == Association::Standalone {
             return Ok(self.construct(directive, Body::None));
         }
@@ -30,6 +44,13 @@ impl Parser<'_> {
         })
     }
 
+    fn note_listed(&mut self, directive: &Directive) {
+        let items =
+            directive.clauses.iter().filter(|clause| !clause.kind.privatises()).flat_map(|clause| &clause.items);
+        let variables = items.filter(|item| item.indirections() == 0).filter_map(|item| item.variable());
+        self.unit.directives.listed.extend(variables.map(VarId::from));
+    }
+
     fn body(&mut self, directive: &Directive, statement: StmtId) -> Parse<Body> {
         match directive.innermost() {
             Leaf::Atomic | Leaf::AccAtomic => atomic::take_apart(self, directive, statement).map(Body::Atomic),
@@ -37,7 +58,7 @@ impl Parser<'_> {
             _ if directive.association() == Association::Block => Ok(Body::Block(statement.into())),
             _ => loops::nest(&self.unit, statement, directive.depth(&self.unit)).map(Body::Nest).or_else(|error| {
                 if self.runs_as_written(directive) && self.is_loop(statement) {
-                    return Ok(Body::Block(statement.into()));
+                    return Ok(Body::Block(loops::as_written(&self.unit, statement).into()));
                 }
                 self.diagnostics.report(error.note(directive.span, format!("for this {}", directive.name())));
                 Err(Reported)
@@ -53,7 +74,7 @@ impl Parser<'_> {
     }
 
     fn is_loop(&self, statement: StmtId) -> bool {
-        let kind = &self.unit[sole_statement(&self.unit, statement)].kind;
+        let kind = &self.unit[loops::as_written(&self.unit, statement)].kind;
         matches!(kind, StmtKind::For { .. } | StmtKind::While { .. } | StmtKind::DoWhile { .. })
     }
 
@@ -69,6 +90,7 @@ impl Parser<'_> {
 
     /// For a directive that holds until the end of its block.
     pub(super) fn with_rest_of_block(&mut self, directive: Directive) -> Parse<StmtId> {
+        self.note_listed(&directive);
         let (mut items, earlier_labels) = (Vec::new(), self.unit.labels.next_key());
         while !self.at(Punct::RBrace) && self.peek().kind != TokenKind::Eof {
             self.block_item(&mut items)?;

@@ -10,7 +10,7 @@ use ferry_offload::directive::{
 };
 use ferry_preprocessor::{Punct, Symbol};
 use ferry_source::{Diagnostic, Span};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Position;
 use super::variant::Variants;
@@ -25,6 +25,8 @@ pub(crate) struct State {
     /// The symbols that directives have placed, in the order in which they did.
     pub(super) placed: Vec<Entity>,
     pub(super) placements: FxHashMap<Entity, Placed>,
+    /// The variables that some data clause names, and not only what they point to.
+    pub(super) listed: FxHashSet<VarId>,
     routines: FxHashMap<FunctionId, Levels>,
     /// `None` without a `requires` directive.
     pub(super) requires: Option<Requires>,

@@ -2,9 +2,9 @@
 
 use cranelift_entity::EntityRef;
 use ferry_ir::Type as Scalar;
-use ferry_offload::{Code, Expr, Facts, Role, Shape, Stmt, Traits, Ty, Uses, Var, Variable};
+use ferry_offload::{Code, Expr, Facts, Part, Role, Shape, Stmt, Traits, Ty, Uses, Var, Variable};
 
-use super::{flow, uses};
+use super::{flow, pattern, uses};
 use crate::tree::{ExprId, Node, StmtId, Storage, Unit, VarId};
 use crate::types::{FloatFormat, FloatKind, Qualifiers, Type, TypeKind};
 
@@ -63,6 +63,7 @@ impl Facts for Unit {
             (Traits::RESTRICTED, declared.ty.qualifiers().contains(Qualifiers::RESTRICT)),
             (Traits::HIDDEN, declared.name.is_none() && self.types.is_integer(declared.ty)),
             (Traits::ON_DEVICE, matches!(placement, ferry_ir::Placement::Both | ferry_ir::Placement::DeviceOnly)),
+            (Traits::LISTED, self.directives.listed.contains(&id)),
             (Traits::LINKED, placement == ferry_ir::Placement::Link),
         ];
         let traits = traits.into_iter().filter(|&(_, holds)| holds).map(|(flag, _)| flag).collect();
@@ -135,6 +136,14 @@ impl Facts for Unit {
                 Code::Stmt(stmt) => Node::Stmt(stmt.into()),
             },
         )
+    }
+
+    fn parts(&self, stmt: Stmt) -> Option<Vec<Part>> {
+        pattern::parts(self, stmt.into())
+    }
+
+    fn contiguous_accesses(&self, body: Stmt, variable: Var) -> usize {
+        pattern::contiguous_accesses(self, body.into(), variable.into())
     }
 
     fn role(&self, body: Stmt, variable: Var) -> Role {

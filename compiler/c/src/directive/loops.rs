@@ -1,6 +1,6 @@
 //! Recognises loops in canonical form (OpenMP 5.2, 4.4.1; OpenACC 3.3, 2.9).
 
-use ferry_offload::directive::{CountedLoop, Leaf, Nest, NestedLoop, Test};
+use ferry_offload::directive::{Body, CountedLoop, Leaf, Nest, NestedLoop, Test};
 use ferry_offload::{Code, Facts, Uses};
 use ferry_source::{Diagnostic, Span};
 
@@ -44,16 +44,22 @@ pub(super) fn nest(unit: &Unit, statement: StmtId, depth: usize) -> Found<Nest> 
     }
 }
 
-/// Unrolling changes neither the iterations of a loop nor their order.
-fn as_loop(unit: &Unit, stmt: StmtId) -> Option<StmtId> {
+/// Looks through braces, and the directives that change neither the iterations of a loop nor their order.
+pub(super) fn as_written(unit: &Unit, stmt: StmtId) -> StmtId {
     let stmt = sole_statement(unit, stmt);
     match &unit[stmt].kind {
-        StmtKind::For { .. } => Some(stmt),
-        StmtKind::Directive(construct) if construct.directive.leaves == [Leaf::Unroll] => {
-            Some(construct.nest()?.statement.into())
+        StmtKind::Directive(construct) if construct.directive.implied || construct.directive.has(Leaf::Unroll) => {
+            match construct.body {
+                Body::Block(statement) | Body::Nest(Nest { statement, .. }) => statement.into(),
+                _ => stmt,
+            }
         }
-        _ => None,
+        _ => stmt,
     }
+}
+
+fn as_loop(unit: &Unit, stmt: StmtId) -> Option<StmtId> {
+    Some(as_written(unit, stmt)).filter(|&stmt| matches!(unit[stmt].kind, StmtKind::For { .. }))
 }
 
 fn counted_loop(unit: &Unit, stmt: StmtId) -> Found<(CountedLoop, StmtId)> {

@@ -20,6 +20,7 @@ pub(crate) struct State {
 /// Called before any definition is lowered.
 pub(crate) fn begin(lowering: &mut Lowering) {
     let declared = &lowering.unit.directives;
+    lowering.directives.model.remarks = lowering.options.remarks;
     lowering.directives.model.atomic_order = declared.atomic_order;
     if let Some(requires) = declared.requires {
         ferry_offload::lower::declare_image(&mut lowering.module, requires);
@@ -102,6 +103,13 @@ impl Language for Host<'_, '_> {
         let unit = self.lowering.unit;
         let definition = self.lowering.frame.function.and_then(|function| unit[function].definition.as_ref());
         definition.is_none_or(|definition| flow::is_read_after(unit, definition.body, nest.into(), variable.into()))
+    }
+
+    fn define_callees(&mut self) {
+        let lowering = &mut *self.lowering;
+        let outer = (lowering.frame.function, lowering.b.loc, std::mem::take(&mut lowering.in_region));
+        crate::grow_stack(|| lowering.define_pending());
+        (lowering.frame.function, lowering.b.loc, lowering.in_region) = outer;
     }
 
     fn begin_function(&mut self, builder: Builder) {

@@ -15,6 +15,7 @@ mod variant;
 use std::ops::Deref;
 use std::rc::Rc;
 
+pub(crate) use construct::loop_parsed;
 pub(crate) use declare::{State, declared, finish_parsing};
 use ferry_ir::parallel::Family;
 use ferry_offload::directive::{self as model, Association, Atomic, Body, ClauseKind, Directive, Leaf, Nest};

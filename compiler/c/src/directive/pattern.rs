@@ -2,6 +2,8 @@
 
 use std::mem::discriminant;
 
+use ferry_offload::Part;
+
 use crate::grow_stack;
 use crate::tree::*;
 
@@ -59,4 +61,67 @@ pub(super) fn statements_of(unit: &Unit, stmt: StmtId) -> Vec<StmtId> {
 /// A statement without the braces round it.
 pub(super) fn sole_statement(unit: &Unit, stmt: StmtId) -> StmtId {
     if let [only] = statements_of(unit, stmt)[..] { only } else { stmt }
+}
+
+/// Whether control can enter or leave the statement other than at its ends, `return` aside.
+pub(super) fn has_jumps(unit: &Unit, stmt: StmtId) -> bool {
+    fn search(unit: &Unit, node: Node, in_loop: bool, in_switch: bool) -> bool {
+        let (mut in_loop, mut in_switch, mut found) = (in_loop, in_switch, false);
+        if let Node::Stmt(stmt) = node {
+            match unit[stmt].kind {
+                StmtKind::Goto(_) | StmtKind::ComputedGoto(_) => return true,
+                StmtKind::Label(label) => return unit[label].name.is_some() || !in_switch,
+                StmtKind::Break => return !in_loop && !in_switch,
+                StmtKind::Continue => return !in_loop,
+                StmtKind::Directive(_) => return false,
+                StmtKind::For { .. } | StmtKind::While { .. } | StmtKind::DoWhile { .. } => in_loop = true,
+                StmtKind::Switch(_) => in_switch = true,
+                _ => {}
+            }
+        }
+        unit.for_each_child(node, &mut |child| found = found || grow_stack(|| search(unit, child, in_loop, in_switch)));
+        found
+    }
+    search(unit, Node::Stmt(stmt), false, false)
+}
+
+pub(super) fn parts(unit: &Unit, stmt: StmtId) -> Option<Vec<Part>> {
+    let (mut parts, mut pending) = (Vec::new(), vec![stmt]);
+    while let Some(next) = pending.pop() {
+        match &unit[next].kind {
+            StmtKind::Empty => {}
+            StmtKind::Block(items) => pending.extend(items.iter().rev()),
+            StmtKind::Declare(variable)
+                if unit.types.is_vla(unit[*variable].ty) || unit.cleanups.contains_key(variable) =>
+            {
+                return None;
+            }
+            StmtKind::Declare(_) => parts.push(Part::Declaration(next.into())),
+            StmtKind::Directive(construct) => parts.push(Part::Construct(next.into(), construct.0.clone())),
+            _ => parts.push(Part::Other(next.into())),
+        }
+    }
+    (!has_jumps(unit, stmt)).then_some(parts)
+}
+
+pub(super) fn contiguous_accesses(unit: &Unit, body: StmtId, variable: VarId) -> usize {
+    fn is_term(unit: &Unit, sum: ExprId, variable: VarId) -> bool {
+        match unit[unit.as_written(sum)].kind {
+            ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub, a, b) => {
+                [a, b].into_iter().any(|side| grow_stack(|| is_term(unit, side, variable)))
+            }
+            _ => unit.as_variable(sum) == Some(variable),
+        }
+    }
+    let mut count = 0;
+    unit.walk(Node::Stmt(body), |node| {
+        if let Node::Expr(expr) = node
+            && let ExprKind::Index { index, .. } = unit[expr].kind
+        {
+            let is_row = unit.types.is_array(unit[expr].ty) || unit.types.is_pointer(unit[expr].ty);
+            count += usize::from(!is_row && is_term(unit, index, variable));
+        }
+        true
+    });
+    count
 }

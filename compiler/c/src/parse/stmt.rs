@@ -78,7 +78,11 @@ impl Parser<'_> {
             (_, Some(Keyword::Switch)) => self.scoped(Self::switch_statement)?,
             (_, Some(Keyword::While)) => self.scoped(Self::while_statement)?,
             (_, Some(Keyword::Do)) => self.scoped(Self::do_statement)?,
-            (_, Some(Keyword::For)) => self.scoped(Self::for_statement)?,
+            (_, Some(Keyword::For)) => {
+                let kind = self.scoped(Self::for_statement)?;
+                let statement = self.add_stmt(kind, token.span);
+                return Ok(directive::loop_parsed(self, statement));
+            }
             (_, Some(Keyword::Asm)) => StmtKind::Asm(Box::new(self.asm_statement()?)),
             (_, Some(keyword @ (Keyword::Goto | Keyword::Break | Keyword::Continue | Keyword::Return))) => {
                 self.advance();

@@ -3,11 +3,11 @@
 use ferry_abi::threads::{ATOMIC_ENTER, ATOMIC_EXIT};
 use ferry_ir::{Attributes, BinaryOp, Condition, Edge, FuncId, Op, Ordering, Type, Value};
 
-use super::Emitter;
+use crate::build::Emitter;
 use crate::directive::{Atomic, AtomicAction, Body, ClauseKind, Construct, Directive};
 use crate::{Facts, Stmt};
 
-pub(super) fn stated_order(directive: &Directive) -> Option<Ordering> {
+pub(crate) fn stated_order(directive: &Directive) -> Option<Ordering> {
     directive.clause(ClauseKind::MemoryOrder).and_then(|clause| crate::directive::ordering_named(clause.spelling))
 }
 

@@ -1,15 +1,19 @@
 //! What the builders of all constructs share: the front end, and what the enclosing constructs have set up.
 
+use std::rc::Rc;
+
 use ferry_abi::entry::EntryPoint;
 use ferry_abi::threads::Cancel;
 use ferry_ir::parallel::Levels;
 use ferry_ir::{Block, Builder, FuncId, GlobalId, Ordering, SymbolId, Type, Value};
-use ferry_source::Span;
+use ferry_source::{Diagnostic, Span};
 use rustc_hash::FxHashMap;
 
-use super::data::VisibleData;
-use super::private::Copy;
-use super::sync::Doacross;
+use crate::build::acc::levels::Verdicts;
+use crate::build::acc::probe::Probe;
+use crate::build::data::directives::VisibleData;
+use crate::build::omp::sync::Doacross;
+use crate::build::private::Copy;
 use crate::directive::{Body, Construct, Leaf, Operator};
 use crate::records::{Record, signature_of};
 use crate::{Expr, Facts, Language, Shape, Traits, Ty, Var};
@@ -19,17 +23,20 @@ use crate::{Expr, Facts, Language, Shape, Traits, Ty, Var};
 pub struct State {
     /// The order of an atomic construct that names none, if `requires` set it.
     pub atomic_order: Option<Ordering>,
-    pub(super) context: Context,
+    /// Whether to say what became of each loop and region.
+    pub remarks: bool,
+    pub(crate) probe: Option<Probe>,
+    pub(crate) context: Context,
     bindings: Vec<(Var, Binding)>,
     strings: FxHashMap<String, GlobalId>,
-    pub(super) combiners: FxHashMap<(Operator, Ty), FuncId>,
-    pub(super) critical_locks: FxHashMap<String, GlobalId>,
-    pub(super) image: Option<GlobalId>,
+    pub(crate) combiners: FxHashMap<(Operator, Ty), FuncId>,
+    pub(crate) critical_locks: FxHashMap<String, GlobalId>,
+    pub(crate) image: Option<GlobalId>,
 }
 
 /// What the constructs round the current point have set up.
 #[derive(Clone, Default)]
-pub(super) struct Context {
+pub(crate) struct Context {
     /// The innermost OpenMP leaf that starts members or shares work.
     pub enclosing: Option<Leaf>,
     /// In an OpenACC region, the levels that a loop here may still use.
@@ -38,14 +45,19 @@ pub(super) struct Context {
     pub region: Option<Leaf>,
     /// The word of the innermost `default` clause on an OpenACC `data` construct.
     pub default_data: Option<&'static str>,
+    pub verdicts: Rc<Verdicts>,
+    /// The code has been built before, and remarked on then.
+    pub is_quiet: bool,
     pub frame: Frame,
 }
 
 /// The part of the context that refers to the current function's values and blocks.
 #[derive(Clone, Default)]
-pub(super) struct Frame {
+pub(crate) struct Frame {
     /// The function is a compute region.
     pub is_kernel: bool,
+    /// The device and queue of a `kernels` region, for all its launches.
+    pub destination: Option<(Value, Value)>,
     pub visible_data: Vec<VisibleData>,
     /// Where the thread goes if a construct is cancelled.
     pub cancel_targets: Vec<(Cancel, Block)>,
@@ -56,14 +68,14 @@ pub(super) struct Frame {
 
 /// What a construct has made of a variable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Binding {
+pub(crate) struct Binding {
     /// All threads of the team see one value.
     pub team_shared: bool,
     pub storage: Storage,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Storage {
+pub(crate) enum Storage {
     /// In the current frame.
     Own,
     /// A copy of a value that nothing changes meanwhile.
@@ -76,7 +88,7 @@ impl Binding {
     pub const PRIVATE: Binding = Binding { team_shared: false, storage: Storage::Own };
 }
 
-pub(super) struct Emitter<'a> {
+pub(crate) struct Emitter<'a> {
     pub language: &'a mut dyn Language,
 }
 
@@ -95,6 +107,21 @@ impl Emitter<'_> {
 
     pub fn error(&self, span: Span, message: impl Into<String>) {
         self.language.diagnostics().error(span, message);
+    }
+
+    pub fn remark(&mut self, span: Span, text: String) {
+        if self.language.state().remarks && !self.context().is_quiet {
+            self.language.diagnostics().report(Diagnostic::remark(span, text));
+        }
+    }
+
+    /// Has the front end build the functions that the code so far calls, none of which is inside these constructs.
+    pub fn define_callees(&mut self) {
+        let state = self.language.state();
+        let outer = (std::mem::take(&mut state.context), std::mem::take(&mut state.bindings));
+        self.language.define_callees();
+        let state = self.language.state();
+        (state.context, state.bindings) = outer;
     }
 
     pub fn locate_at(&mut self, span: Span) {
@@ -137,7 +164,8 @@ impl Emitter<'_> {
         match &construct.body {
             Body::Block(statement) => self.language.statement(*statement),
             Body::Nest(nest) => self.language.statement(nest.statement),
-            Body::None | Body::Sections(_) | Body::Atomic(_) => {}
+            Body::Sections(statements) => statements.iter().for_each(|&statement| self.language.statement(statement)),
+            Body::None | Body::Atomic(_) => {}
         }
         self.ir().loc = loc;
     }

@@ -2,7 +2,7 @@
 
 use ferry_ir::{BinaryOp, Condition, Edge, Type, Value};
 
-use super::Emitter;
+use crate::build::Emitter;
 
 impl Emitter<'_> {
     pub fn when(&mut self, condition: Value, then: impl FnOnce(&mut Self)) {

@@ -3,15 +3,15 @@
 use ferry_ir::parallel::{Levels, Loop};
 use ferry_ir::{BinaryOp, Cast, Condition, Op, Type, Value};
 
-use super::Emitter;
-use super::private::Copy;
-use crate::directive::{CountedLoop, NestedLoop, Test};
-use crate::sharing::Start;
+use crate::build::Emitter;
+use crate::build::private::Copy;
+use crate::directive::{CountedLoop, Nest, NestedLoop, Test};
+use crate::sharing::{Private, Start};
 use crate::{Code, Shape, Traits, Var};
 
 /// A loop's header, evaluated. A pointer variable counts in bytes from its `origin`.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Dimension {
+pub(crate) struct Dimension {
     pub variable: Var,
     pub origin: Option<Value>,
     /// These two are `I32`s or `I64`s.
@@ -23,14 +23,14 @@ pub(super) struct Dimension {
 
 /// Some of a nest's iterations, by their numbers in source order.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Range {
+pub(crate) struct Range {
     pub begin: Value,
     pub end: Value,
 }
 
 /// A nest's loops and their evaluated headers.
 #[derive(Clone, Debug)]
-pub(super) struct Space<'a> {
+pub(crate) struct Space<'a> {
     pub loops: &'a [NestedLoop],
     pub dimensions: Vec<Dimension>,
 }
@@ -212,6 +212,26 @@ impl Emitter<'_> {
         });
         // The copy must start from the same value in the member's next chunk.
         linear.iter().for_each(|&(address, start, _)| self.ir().store(address, start));
+    }
+
+    /// Says for each loop of a nest whether it is among the `shared` ones. `text` is how those are, or why none is.
+    pub fn remark_on_loops(&mut self, nest: &Nest, shared: &[NestedLoop], text: &str, privates: &[Private]) {
+        let reduced: Vec<_> = privates
+            .iter()
+            .filter(|private| private.is_reduction())
+            .map(|private| format!("'{}'", private.item.name))
+            .collect();
+        for (index, level) in nest.loops.iter().enumerate() {
+            let remark = match index {
+                _ if shared.is_empty() => format!("loop is sequential: {text}"),
+                0 if reduced.is_empty() => format!("loop is parallel: {text}"),
+                0 => format!("loop is parallel: {text}; it reduces {}", reduced.join(", ")),
+                _ if index < shared.len() => "loop is parallel: collapsed with the loop outside it".to_owned(),
+                _ if level.dependent => "loop is sequential: its bounds depend on the loops outside it".to_owned(),
+                _ => "loop is sequential: it is not collapsed".to_owned(),
+            };
+            self.remark(level.header.span, remark);
+        }
     }
 
     /// The source's code for one iteration.

@@ -1,25 +1,16 @@
 //! Builds the IR of a construct.
 
-mod acc_loop;
-mod acc_region;
+mod acc;
 mod atomic;
 mod data;
-mod descriptor;
 mod emitter;
 mod flow;
-mod locate;
 mod loops;
-mod maps;
-mod omp_loop;
-mod omp_plan;
-mod omp_team;
+mod omp;
 mod outline;
 mod private;
 mod reduction;
 mod region;
-mod sync;
-mod tasks;
-mod transform;
 
 use emitter::Emitter;
 pub use emitter::State;
@@ -39,7 +30,9 @@ impl Emitter<'_> {
         use Leaf::*;
         let directive = &construct.directive;
         match directive.leaves[0] {
-            AccParallel | Serial | Kernels => self.acc_region(construct),
+            AccParallel | Serial => self.acc_region(construct),
+            Kernels => self.kernels(construct),
+            AccLoop if self.language.state().probe.is_some() => self.probe_loop(construct),
             AccLoop => self.acc_loop(construct),
             Target | Teams | Distribute | Parallel | For | Simd | Loop | Sections | Single | Scope => {
                 self.team_construct(construct);

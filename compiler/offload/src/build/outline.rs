@@ -3,14 +3,14 @@
 use ferry_ir::parallel::{Family, Fork, LanePromise, Levels};
 use ferry_ir::{Builder, Definition, FuncId, Function, Linkage, Op, Signature, Symbol, Type, Value};
 
-use super::Emitter;
-use super::emitter::{Binding, Frame, Storage};
+use crate::build::Emitter;
+use crate::build::emitter::{Binding, Frame, Storage};
 use crate::directive::Leaf;
 use crate::{Shape, Traits, Uses, Var};
 
 /// A variable on its way into an outlined function.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Capture {
+pub(crate) struct Capture {
     pub variable: Var,
     /// Its address, if `inside.storage` is `Elsewhere`, and otherwise its value.
     pub word: Value,
@@ -19,7 +19,7 @@ pub(super) struct Capture {
 
 /// The members that a fork starts.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Members {
+pub(crate) struct Members {
     pub levels: Levels,
     pub family: Family,
     pub promise: LanePromise,
@@ -27,7 +27,7 @@ pub(super) struct Members {
 
 /// The first arguments of a fork, in its order.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Sizes {
+pub(crate) struct Sizes {
     pub teams: Value,
     pub threads: Value,
     pub lanes: Value,

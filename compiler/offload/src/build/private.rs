@@ -3,8 +3,8 @@
 use ferry_abi::threads::{ALLOCATE, FREE};
 use ferry_ir::{BinaryOp, Cast, Condition, Type, Value};
 
-use super::Emitter;
-use super::emitter::Binding;
+use crate::build::Emitter;
+use crate::build::emitter::Binding;
 use crate::directive::{ClauseKind, Construct, Directive, Item};
 use crate::sharing::{Private, Start};
 use crate::{Traits, Var};
@@ -14,7 +14,7 @@ const LARGEST_FIXED_COPY: u128 = 256 << 10;
 const LARGEST_VARIABLE_COPY: u64 = 512;
 
 #[derive(Clone, Debug)]
-pub(super) struct Copy {
+pub(crate) struct Copy {
     pub private: Private,
     /// The start of the original's part. Null if the copy never touches that.
     pub original: Value,
@@ -24,7 +24,7 @@ pub(super) struct Copy {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Storage {
+pub(crate) struct Storage {
     pub start: Value,
     pub bytes: Value,
     pub align: u32,

@@ -3,14 +3,14 @@
 use ferry_ir::parallel::{Levels, Reduce, ReduceOp};
 use ferry_ir::{BinaryOp, Cast, Condition, FuncId, Op, Type, Value};
 
-use super::Emitter;
-use super::emitter::Binding;
-use super::private::Copy;
+use crate::build::Emitter;
+use crate::build::emitter::Binding;
+use crate::build::private::Copy;
 use crate::directive::{Item, Operator, Reducer};
 use crate::{Facts, Shape, Ty};
 
 /// The one instruction that combines two elements of the item, if there is one.
-pub(super) fn plain_operation(item: &Item, facts: &dyn Facts) -> Option<(ReduceOp, Type)> {
+pub(crate) fn plain_operation(item: &Item, facts: &dyn Facts) -> Option<(ReduceOp, Type)> {
     let Some(Reducer::Operator(operator)) = item.reducer else { return None };
     let shape = facts.shape(facts.element(item.ty(facts)));
     let op = match (operator, shape) {

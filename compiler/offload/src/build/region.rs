@@ -6,13 +6,13 @@ use ferry_ir::parallel::{Family, Kernel, Levels};
 use ferry_ir::{FuncId, Op, Placement, SymbolId, Type, Value};
 use ferry_source::{Diagnostic, Span};
 
-use super::Emitter;
-use super::descriptor::{Entry, Runs};
-use super::emitter::{Binding, Storage};
-use super::maps::Maps;
-use super::outline::{Capture, Members, Sizes};
+use crate::build::Emitter;
+use crate::build::data::descriptor::{Entry, Runs};
+use crate::build::data::maps::Maps;
+use crate::build::emitter::{Binding, Storage};
+use crate::build::outline::{Capture, Members, Sizes};
 use crate::capture::{Category, Enclosed, Rule, rule};
-use crate::directive::{ClauseKind, Construct, Item};
+use crate::directive::{ClauseKind, Construct, Item, Leaf};
 use crate::sharing::{Private, Start};
 use crate::{Role, Shape, Traits, Uses, Var};
 
@@ -25,7 +25,7 @@ const RUN_ON_HOST: EntryPoint = EntryPoint {
 
 const MAPPED: Binding = Binding { team_shared: true, storage: Storage::Elsewhere };
 
-pub(super) struct Region<'a> {
+pub(crate) struct Region<'a> {
     pub construct: &'a Construct,
     pub members: Members,
     pub sizes: Sizes,
@@ -122,7 +122,7 @@ impl Emitter<'_> {
         self.ir().value(Op::OnDevice, &[], Type::Bool)
     }
 
-    fn copy_for_host(&mut self, capture: &Capture) -> super::private::Storage {
+    fn copy_for_host(&mut self, capture: &Capture) -> crate::build::private::Storage {
         let ty = self.facts().variable(capture.variable).ty;
         let (bytes, align) = (self.language.size(ty), self.facts().variable_align(capture.variable));
         let copy = self.temporary(bytes, align);
@@ -224,7 +224,13 @@ impl Emitter<'_> {
             let error = Diagnostic::error(span, format!("'{}' needs a data clause", item.name));
             self.language.diagnostics().report(error.note(directive.span, "this construct's default is 'none'"));
         }
-        let is_fixed = is_ours || category == Category::Scalar && self.facts().has(variable, Traits::CONSTANT);
+        // No one can tell a copy of these from a mapping.
+        let is_unseen = directive.has(Leaf::Kernels)
+            && enclosed == Enclosed::No
+            && !region.uses.writes(variable)
+            && !self.facts().has(variable, Traits::ADDRESS_TAKEN | Traits::LISTED);
+        let is_fixed =
+            is_ours || category == Category::Scalar && (is_unseen || self.facts().has(variable, Traits::CONSTANT));
         if is_fixed || rule == Rule::Forbidden {
             rule = [Rule::Firstprivate, Rule::Translated, Rule::Mapped(Flags::TO | Flags::FROM)][category as usize];
         }
@@ -240,6 +246,15 @@ impl Emitter<'_> {
                 );
             }
             Rule::Mapped(flags) => {
+                let motion = match (flags.contains(Flags::TO), flags.contains(Flags::FROM)) {
+                    (true, true) => "is copied to the device and back, unless it is present",
+                    (true, false) => "is copied to the device, unless it is present",
+                    (false, true) => "is copied back from the device, unless it is present",
+                    (false, false) => "is not copied",
+                };
+                if enclosed == Enclosed::No {
+                    self.remark(directive.span, format!("'{}' is in no data clause: it {motion}", item.name));
+                }
                 // An array of unknown size can only be found, not mapped.
                 let entry = self.map_item(&mut passing.maps, &item, flags | Flags::IMPLICIT);
                 let word = self.language.address(variable);

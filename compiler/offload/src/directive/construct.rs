@@ -7,7 +7,7 @@ use ferry_source::{Diagnostics, Span};
 
 use super::*;
 use crate::sharing::{Private, outside_uses};
-use crate::{Code, Uses};
+use crate::{Code, Traits, Uses};
 
 #[derive(Clone, Debug)]
 pub struct Construct {
@@ -142,6 +142,11 @@ impl Construct {
             Body::Sections(sections) => &sections[..],
         };
         statements.iter().for_each(|&statement| body_uses.merge(&facts.uses(Code::Stmt(statement))));
+        if let Body::Nest(nest) = &body
+            && let [_, .., innermost] = nest.rectangular(usize::MAX)
+        {
+            body_uses.nested = facts.uses(Code::Stmt(innermost.body)).nested;
+        }
         let mut construct = Construct { directive, body, body_uses, outer_uses: Uses::default(), mappers };
         nesting::check(&construct, diagnostics);
         check::default_none(&construct, facts, diagnostics);
@@ -150,6 +155,20 @@ impl Construct {
         }
         construct.outer_uses = construct.find_outer_uses(facts);
         construct
+    }
+
+    /// A construct made from the checked parts of others.
+    pub(crate) fn assembled(directive: Directive, body: Body, body_uses: Uses, facts: &dyn Facts) -> Construct {
+        let mut construct = Construct { directive, body, body_uses, outer_uses: Uses::default(), mappers: Vec::new() };
+        construct.outer_uses = construct.find_outer_uses(facts);
+        construct
+    }
+
+    /// Whether the variable counts a plain loop and may outlive it, so that it is private only if the loop is parallel.
+    pub(crate) fn is_plain_counter(&self, variable: Var) -> bool {
+        self.directive.implied
+            && self.directive.items(ClauseKind::Private).all(|item| item.variable() != Some(variable))
+            && self.nest().is_some_and(|nest| nest.loops[0].header.variable == variable)
     }
 
     pub fn nest(&self) -> Option<&Nest> {
@@ -186,8 +205,7 @@ impl Construct {
         uses.nested.clear();
         if self.directive.is_compute() {
             // A device looks variables up by their addresses.
-            let by_address = self.directive.family() == Family::OpenAcc || self.directive.says(ClauseKind::DefaultMap);
-            uses.variables.values_mut().for_each(|used| used.written |= by_address);
+            uses.variables.iter_mut().for_each(|(&variable, used)| used.written |= facts.has(variable, Traits::LISTED));
         }
         for clause in &self.directive.clauses {
             uses.add_expressions(clause.expressions(), facts);
@@ -204,12 +222,19 @@ impl Construct {
             clause.iterators.iter().for_each(|range| _ = uses.variables.remove(&range.variable));
         }
         // These leave their loop variables as a plain loop would.
-        if self.directive.has_any(&[Leaf::Simd, Leaf::Loop, Leaf::Tile, Leaf::Unroll, Leaf::Interchange, Leaf::Reverse])
-        {
-            for header in self.nest().iter().flat_map(|nest| &nest.loops).map(|level| level.header) {
-                if self.body_uses.variables.contains_key(&header.variable) {
-                    uses.add(header.variable, header.span, true);
-                }
+        let keeps_counters = self.directive.has_any(&[
+            Leaf::Simd,
+            Leaf::Loop,
+            Leaf::Tile,
+            Leaf::Unroll,
+            Leaf::Interchange,
+            Leaf::Reverse,
+        ]);
+        for header in self.nest().iter().flat_map(|nest| &nest.loops).map(|level| level.header) {
+            if (keeps_counters || self.is_plain_counter(header.variable))
+                && self.body_uses.variables.contains_key(&header.variable)
+            {
+                uses.add(header.variable, header.span, true);
             }
         }
         uses

@@ -31,6 +31,8 @@ pub struct Directive {
     pub leaves: Vec<Leaf>,
     pub clauses: Vec<Clause>,
     pub span: Span,
+    /// The program did not write it: it stands for a plain loop in a `kernels` region.
+    pub implied: bool,
 }
 
 /// One shape serves every clause; its row in the table says which fields it fills.
@@ -202,6 +204,23 @@ impl Directive {
 }
 
 impl Clause {
+    /// A clause that the program did not write.
+    pub fn implied(kind: ClauseKind, items: Vec<Item>, span: Span) -> Clause {
+        Clause {
+            kind,
+            spelling: "",
+            span,
+            leaves: Leaves::default(),
+            on_compute: false,
+            words: Vec::new(),
+            labelled: Vec::new(),
+            exprs: Vec::new(),
+            items,
+            names: Vec::new(),
+            iterators: Vec::new(),
+        }
+    }
+
     pub fn has(&self, word: &str) -> bool {
         self.words.contains(&word)
     }

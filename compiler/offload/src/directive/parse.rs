@@ -94,7 +94,7 @@ pub fn parse_name(syntax: &mut impl Syntax, family: Family) -> Result<Directive,
         leaves.push(next);
         leaf = next;
     }
-    Ok(Directive { leaves, clauses: Vec::new(), span })
+    Ok(Directive { leaves, clauses: Vec::new(), span, implied: false })
 }
 
 /// Takes the longest of the candidates' names. OpenMP 6.0 also writes them with underscores.
@@ -166,19 +166,9 @@ impl<S: Syntax> ClauseParser<'_, S> {
         span: Span,
         leaves: Leaves,
     ) -> Result<Clause, Reported> {
-        let clause = Clause {
-            kind: row.kind,
-            spelling,
-            span,
-            leaves: row.leaves.common(leaves),
-            on_compute: leaves.any(&[Leaf::Target, Leaf::AccParallel, Leaf::Serial, Leaf::Kernels]),
-            words: Vec::new(),
-            labelled: Vec::new(),
-            exprs: Vec::new(),
-            items: Vec::new(),
-            names: Vec::new(),
-            iterators: Vec::new(),
-        };
+        let on_compute = leaves.any(&[Leaf::Target, Leaf::AccParallel, Leaf::Serial, Leaf::Kernels]);
+        let leaves = row.leaves.common(leaves);
+        let clause = Clause { spelling, leaves, on_compute, ..Clause::implied(row.kind, Vec::new(), span) };
         if row.arguments == Arguments::Nothing || row.optional && syntax.peek(0) != Token::Punctuation("(") {
             return Ok(clause);
         }

@@ -6,11 +6,11 @@ use ferry_abi::threads::{self, Cancel, LoopState, Schedule};
 use ferry_ir::parallel::{Family, LanePromise, Levels};
 use ferry_ir::{Type, Value};
 
-use super::Emitter;
-use super::loops::{Dimension, Range, Space};
-use super::omp_plan::{Lanes, Plan};
-use super::outline::Members;
-use super::private::Copy;
+use crate::build::Emitter;
+use crate::build::loops::{Dimension, Range, Space};
+use crate::build::omp::plan::{Lanes, Plan};
+use crate::build::outline::Members;
+use crate::build::private::Copy;
 use crate::directive::{ClauseKind, Construct, Directive};
 use crate::sharing::{Private, Start, outside_uses};
 
@@ -21,6 +21,7 @@ impl Emitter<'_> {
             Lanes::Forked(_) => emitter.iterate(levels | Levels::LANE, space, range, copies),
             Lanes::Inside(promise) => emitter.on_lanes(construct, &plan.privates, promise, levels, space, range),
         };
+        self.remark_on_plan(construct, plan, space);
         if plan.in_order {
             return self.on_one_member(plan.shared, space, |emitter| share(emitter, Levels::empty(), None));
         }
@@ -45,6 +46,24 @@ impl Emitter<'_> {
                 among_threads(emitter, whole);
             }
         });
+    }
+
+    fn remark_on_plan(&mut self, construct: &Construct, plan: &Plan, space: &Space) {
+        let names = [
+            (plan.shared.contains(Levels::TEAM), "teams"),
+            (
+                plan.shared.contains(Levels::THREAD),
+                if plan.scheduled { "threads, as the runtime deals" } else { "threads" },
+            ),
+            (plan.lanes != Lanes::None, "lanes"),
+        ];
+        let names: Vec<_> = names.into_iter().filter(|&(holds, _)| holds).map(|(_, name)| name).collect();
+        let (shared, text) = match names[..] {
+            _ if plan.in_order => (&[][..], "a scan or a conditional lastprivate runs in order".to_owned()),
+            [] => (&[][..], "a clause or a construct inside rules lanes out".to_owned()),
+            _ => (space.loops, names.join(", ")),
+        };
+        construct.nest().into_iter().for_each(|nest| self.remark_on_loops(nest, shared, &text, &plan.privates));
     }
 
     /// Runs `body` on whichever member of `levels` gets the one iteration of a loop.

@@ -7,16 +7,16 @@ use ferry_abi::construct::{ABSENT, Flags, Kind, Operand};
 use ferry_abi::entry;
 use ferry_ir::{SymbolId, Type, Value};
 
-use super::Emitter;
-use super::descriptor::{Entry, Runs};
-use super::emitter::{Binding, Storage};
-use super::maps::Maps;
+use crate::build::Emitter;
+use crate::build::data::descriptor::{Entry, Runs};
+use crate::build::data::maps::Maps;
+use crate::build::emitter::{Binding, Storage};
 use crate::directive::{ClauseKind, Construct, Directive, Item, Leaf};
 use crate::{Shape, Var};
 
 /// A variable that an enclosing data construct names.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct VisibleData {
+pub(crate) struct VisibleData {
     pub variable: Var,
     /// The construct names what it points to, and not the variable itself.
     pub target_only: bool,
@@ -26,6 +26,14 @@ pub(super) struct VisibleData {
 
 impl Emitter<'_> {
     pub fn data_region(&mut self, construct: &Construct) {
+        match self.open_data(construct) {
+            Some(region) => self.block_then(construct, entry::DATA_END, &[region]),
+            None => self.block(construct),
+        }
+    }
+
+    /// Gives the handle that closes the region, if it needs closing.
+    pub fn open_data(&mut self, construct: &Construct) -> Option<Value> {
         let directive = &construct.directive;
         let mut maps = Maps::new(construct);
         for (item, index) in self.map_clauses(&mut maps) {
@@ -57,10 +65,7 @@ impl Emitter<'_> {
                 self.bind(variable, translated, Binding { team_shared: true, storage: Storage::Elsewhere });
             }
         }
-        match region {
-            Some(region) => self.block_then(construct, entry::DATA_END, &[region]),
-            None => self.block(construct),
-        }
+        region
     }
 
     fn make_visible(&mut self, item: &Item, target_only: bool, offset: Option<Value>) {

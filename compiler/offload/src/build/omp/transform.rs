@@ -3,8 +3,8 @@
 use ferry_ir::parallel::Levels;
 use ferry_ir::{BinaryOp, Type, Value};
 
-use super::Emitter;
-use super::loops::{Dimension, Space};
+use crate::build::Emitter;
+use crate::build::loops::{Dimension, Space};
 use crate::directive::{ClauseKind, Construct, Leaf};
 use crate::sharing::Private;
 

@@ -4,18 +4,18 @@ use ferry_abi::threads::{self, Cancel, Schedule};
 use ferry_ir::parallel::Levels;
 use ferry_ir::{Condition, Edge, Terminator, Type, Value};
 
-use super::Emitter;
-use super::loops::{Range, Space};
-use super::omp_plan::{Lanes, Plan};
-use super::outline::{Members, Sizes};
-use super::private::Copy;
-use super::region::Region;
+use crate::build::Emitter;
+use crate::build::loops::{Range, Space};
+use crate::build::omp::plan::{Lanes, Plan};
+use crate::build::outline::{Members, Sizes};
+use crate::build::private::Copy;
+use crate::build::region::Region;
 use crate::directive::{Body, ClauseKind, Construct, Directive, Leaf, NestedLoop};
 use crate::sharing::{Private, Start, outside_uses};
 use crate::{Facts, Shape, Stmt};
 
 /// The loops whose iterations the construct shares out.
-pub(super) fn shared_loops<'a>(construct: &'a Construct, facts: &dyn Facts) -> &'a [NestedLoop] {
+pub(crate) fn shared_loops<'a>(construct: &'a Construct, facts: &dyn Facts) -> &'a [NestedLoop] {
     let directive = &construct.directive;
     let collapsed = directive.constant(ClauseKind::Collapse, facts).unwrap_or(1) as usize;
     let most = if directive.says(ClauseKind::Ordered) { collapsed } else { usize::MAX };
@@ -275,7 +275,7 @@ impl Emitter<'_> {
             let count = self.facts().fixed_size(traits.ty(self.facts())).unwrap_or(0) / TRAIT_SIZE;
             let arguments = [self.i64(0), self.i32(count), self.locate(traits).run.start];
             let allocator = self.ask(threads::INIT_ALLOCATOR, &arguments);
-            self.bind_value(handle.variable()?, allocator, super::emitter::Binding::PRIVATE);
+            self.bind_value(handle.variable()?, allocator, crate::build::emitter::Binding::PRIVATE);
             Some(allocator)
         };
         pairs.filter_map(make).collect()

@@ -4,9 +4,9 @@
 
 use ferry_ir::parallel::{Family, LanePromise, Levels};
 
-use super::Emitter;
-use super::outline::Members;
-use super::reduction::plain_operation;
+use crate::build::Emitter;
+use crate::build::outline::Members;
+use crate::build::reduction::plain_operation;
 use crate::directive::{Body, ClauseKind, Construct, Directive, Leaf, Operator};
 use crate::sharing::{Private, Start, outside_uses};
 use crate::{Facts, Role};
@@ -14,7 +14,7 @@ use crate::{Facts, Role};
 /// Each lane has its own private variables, so lanes are not taken for threads whose copies are larger than this.
 const LARGEST_LANE_COPY: u64 = 256;
 
-pub(super) struct Plan {
+pub(crate) struct Plan {
     /// The levels that the construct starts.
     pub forked: Levels,
     /// The teams and threads that share its loop.
@@ -30,7 +30,7 @@ pub(super) struct Plan {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Lanes {
+pub(crate) enum Lanes {
     None,
     /// They are members of the construct's own fork.
     Forked(LanePromise),
@@ -147,7 +147,7 @@ impl Emitter<'_> {
     }
 }
 
-pub(super) fn declared_promise(directive: &Directive, facts: &dyn Facts) -> Option<LanePromise> {
+pub(crate) fn declared_promise(directive: &Directive, facts: &dyn Facts) -> Option<LanePromise> {
     let is_on = directive.condition(Leaf::Simd).is_none_or(|expr| facts.constant(expr).is_some_and(|value| value != 0));
     let is_declared = directive.has_any(&[Leaf::Simd, Leaf::Loop]) || directive.says(ClauseKind::Order);
     let within = directive.constant(ClauseKind::Safelen, facts).and_then(|length| u32::try_from(length).ok());
@@ -155,7 +155,7 @@ pub(super) fn declared_promise(directive: &Directive, facts: &dyn Facts) -> Opti
         .then_some(LanePromise::Independent { within: within.unwrap_or(u32::MAX) })
 }
 
-pub(super) fn runs_in_order(directive: &Directive) -> bool {
+pub(crate) fn runs_in_order(directive: &Directive) -> bool {
     directive.clauses.iter().any(|clause| clause.has("inscan") || clause.has("conditional"))
 }
 

@@ -2,11 +2,11 @@
 
 use ferry_ir::{BinaryOp, Condition, Type, Value};
 
-use super::Emitter;
+use crate::build::Emitter;
 use crate::directive::{Extent, Item, Root, StepKind};
 
 #[derive(Clone, Debug)]
-pub(super) struct Located {
+pub(crate) struct Located {
     pub run: Run,
     /// The address that the path's last part starts from: the root's own, or the value of the last pointer followed.
     pub base: Value,
@@ -18,7 +18,7 @@ pub(super) struct Located {
 
 /// Elements that lie in one object.
 #[derive(Clone, Debug)]
-pub(super) struct Run {
+pub(crate) struct Run {
     pub start: Value,
     /// The count and the distance in bytes of each section, outermost first.
     pub dimensions: Vec<(Value, Value)>,

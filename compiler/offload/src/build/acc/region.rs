@@ -1,53 +1,105 @@
 //! OpenACC's compute constructs.
 
 use ferry_ir::parallel::{Family, LanePromise, Levels};
-use ferry_ir::{BinaryOp, Type};
+use ferry_ir::{BinaryOp, Type, Value};
 
-use super::Emitter;
-use super::acc_loop::{LoopLevels, loop_levels};
-use super::emitter::Storage;
-use super::maps::clause_flags;
-use super::outline::{Members, Sizes};
-use super::region::Region;
+use super::levels::{LoopLevels, Verdicts};
+use super::probe::Guard;
+use crate::build::Emitter;
+use crate::build::data::maps::clause_flags;
+use crate::build::emitter::Storage;
+use crate::build::outline::{Members, Sizes};
+use crate::build::region::Region;
 use crate::capture::Enclosed;
 use crate::directive::{ClauseKind, Construct, Directive, Leaf};
 use crate::sharing::{Private, Start, outside_uses};
 use crate::{Code, Facts, Role, Traits, Var};
 
+type GangLoop = (Construct, LoopLevels);
+
 impl Emitter<'_> {
+    /// `parallel` and `serial`.
     pub fn acc_region(&mut self, construct: &Construct) {
-        let directive = &construct.directive;
-        let free = match directive.leaves[0] {
-            Leaf::AccParallel => Levels::all(),
-            Leaf::Kernels => Levels::THREAD | Levels::LANE,
-            _ => Levels::empty(),
+        let is_serial = construct.directive.has(Leaf::Serial);
+        let verdicts = if is_serial { Verdicts::default() } else { self.judge(construct).0.without_tests() };
+        self.launch_gangs(construct, verdicts, None);
+    }
+
+    /// With a guard, the kernel does its work only if the guard's outcome is the one given.
+    pub fn launch_gangs(&mut self, construct: &Construct, verdicts: Verdicts, guard: Option<(&Guard, bool)>) {
+        let construct = &verdicts.fused(construct, self.facts());
+        let free = match construct.directive.leaves[0] {
+            Leaf::Serial => Levels::empty(),
+            // Only a launch's own loop may have gangs: they cannot wait for each other.
+            Leaf::Kernels if !verdicts.is_independent(construct) => Levels::THREAD | Levels::LANE,
+            _ => Levels::all(),
         };
+        let loops = gang_level_loops(construct, free, &verdicts, self.facts());
+        self.context().verdicts = verdicts.into();
+        let sizes = self.launch_sizes(construct, free, &loops);
+        match self.as_one_flat_loop(construct, &loops) {
+            Some((levels, privates)) => self.flat_region(construct, sizes, levels, &privates, guard),
+            None => self.gang_region(construct, sizes, free, &loops, guard),
+        }
+    }
+
+    fn launch_sizes(&mut self, construct: &Construct, free: Levels, loops: &[GangLoop]) -> Sizes {
+        let directive = &construct.directive;
         let mut sizes = self.gang_sizes(directive);
-        let loops = gang_level_loops(construct, free);
         let gang_loops: Vec<_> = loops.iter().filter(|(_, levels)| levels.taken.contains(Levels::TEAM)).collect();
         let shares_work = !gang_loops.is_empty() || construct.body_uses.routine_levels.contains(Levels::TEAM);
-        let has_gangs = free.contains(Levels::TEAM) && (shares_work || directive.says(ClauseKind::NumTeams));
-        if !has_gangs {
+        let is_redundant = directive.has(Leaf::AccParallel) && directive.says(ClauseKind::NumTeams);
+        if !(free.contains(Levels::TEAM) && (shares_work || is_redundant)) {
             sizes.teams = self.i32(1);
         }
         if let [(only, _)] = gang_loops[..]
             && let Some(nest) = only.nest()
-            && (std::ptr::eq(*only, construct) || self.is_known_outside(only, construct))
+            && (only.directive.is_compute() || self.is_known_outside(only, construct))
         {
             sizes.trip_count = self.trip_count_hint(nest.rectangular(usize::MAX));
         }
-        let members = |levels| Members { levels, family: Family::OpenAcc, promise: LanePromise::INDEPENDENT };
-        if let Some((levels, privates)) = self.as_one_flat_loop(construct, &loops) {
-            let uses = outside_uses(construct, &privates, self.facts());
-            let region =
-                Region { construct, members: members(levels | Levels::TEAM), sizes, privates: &privates, uses };
-            return self.region(region, |emitter| {
-                emitter.context().free_levels = Some(loops[0].1.below());
-                emitter.run_loop(construct, &privates, levels, levels | Levels::TEAM, None);
-            });
-        }
+        sizes
+    }
+
+    fn flat_region(
+        &mut self,
+        construct: &Construct,
+        sizes: Sizes,
+        levels: Levels,
+        privates: &[Private],
+        guard: Option<(&Guard, bool)>,
+    ) {
+        let uses = outside_uses(construct, privates, self.facts());
+        let available: Vec<Var> = uses.variables.keys().copied().collect();
+        self.remark_on_levels(construct, levels, privates);
+        self.region(Region { construct, members: gangs(levels | Levels::TEAM), sizes, privates, uses }, |emitter| {
+            emitter.context().free_levels = Some(Levels::empty());
+            let mut space = construct.nest().map(|nest| emitter.acc_space(nest));
+            if let (Some(works), Some(space)) = (emitter.has_work(guard, &available), &mut space) {
+                let (count, none) = (&mut space.dimensions[0].count, emitter.i64(0));
+                *count = emitter.ir().select(works, *count, none);
+            }
+            emitter.run_loop(construct, privates, levels, levels | Levels::TEAM, space);
+        });
+    }
+
+    fn has_work(&mut self, guard: Option<(&Guard, bool)>, available: &[Var]) -> Option<Value> {
+        let (guard, outcome) = guard?;
+        let passes = self.passes(guard, available);
+        Some(self.ir().binary_imm(BinaryOp::Xor, passes, (!outcome).into()))
+    }
+
+    fn gang_region(
+        &mut self,
+        construct: &Construct,
+        sizes: Sizes,
+        free: Levels,
+        loops: &[GangLoop],
+        guard: Option<(&Guard, bool)>,
+    ) {
+        let directive = &construct.directive;
         let own = gang_privates(construct, self.facts());
-        let totals = self.loop_reductions(construct, &loops, &own);
+        let totals = self.loop_reductions(construct, loops, &own);
         let mut uses = if directive.has(Leaf::AccLoop) {
             let mut uses = outside_uses(construct, &self.loop_privates(construct, loops[0].1.taken), self.facts());
             own.iter().for_each(|private| uses.add(private.variable, private.item.span, false));
@@ -57,10 +109,13 @@ impl Emitter<'_> {
             outside_uses(construct, &own, self.facts())
         };
         uses.variables.retain(|variable, _| construct.outer_uses.variables.contains_key(variable));
+        let available: Vec<Var> = uses.variables.keys().copied().collect();
         let levels = if free.is_empty() { Levels::empty() } else { Levels::TEAM };
+        let has_gangs = self.ir().body.as_bits(sizes.teams) != Some(1);
         let privates = [&own[..], &totals[..]].concat();
-        self.region(Region { construct, members: members(levels), sizes, privates: &privates, uses }, |emitter| {
+        self.region(Region { construct, members: gangs(levels), sizes, privates: &privates, uses }, |emitter| {
             emitter.context().free_levels = Some(free);
+            let works = emitter.has_work(guard, &available);
             let mut copies = emitter.privatise(construct, &own);
             for total in totals.iter().filter(|_| has_gangs) {
                 if emitter.binding(total.variable).is_none_or(|binding| binding.storage == Storage::Elsewhere) {
@@ -69,11 +124,11 @@ impl Emitter<'_> {
                     copies.push(copy);
                 }
             }
-            if directive.has(Leaf::AccLoop) {
-                emitter.scoped(|emitter| emitter.acc_loop(construct));
-            } else {
-                emitter.block(construct);
-            }
+            emitter.if_any(works, |emitter| {
+                emitter.scoped(|emitter| {
+                    if directive.has(Leaf::AccLoop) { emitter.acc_loop(construct) } else { emitter.block(construct) }
+                });
+            });
             emitter.reduce(&copies, levels);
             emitter.release(&copies);
         });
@@ -100,12 +155,8 @@ impl Emitter<'_> {
     }
 
     /// A combined construct whose lanes can each be taken for a gang is one fork, with no code for gangs alone.
-    fn as_one_flat_loop(
-        &mut self,
-        construct: &Construct,
-        loops: &[(&Construct, LoopLevels)],
-    ) -> Option<(Levels, Vec<Private>)> {
-        let nest = construct.nest().filter(|_| construct.directive.has(Leaf::AccParallel))?;
+    fn as_one_flat_loop(&mut self, construct: &Construct, loops: &[GangLoop]) -> Option<(Levels, Vec<Private>)> {
+        let nest = construct.nest()?;
         let levels = loops[0].1.taken | loops[0].1.spare;
         if !levels.contains(Levels::LANE) {
             return None;
@@ -143,24 +194,20 @@ impl Emitter<'_> {
         let directive = &construct.directive;
         let data_clauses = directive.clauses.iter().filter(|clause| clause_flags(directive, clause).is_some());
         data_clauses.flat_map(|clause| &clause.items).any(|item| item.variable() == Some(variable) && item.is_whole())
+            || directive.has(Leaf::Kernels)
             || self.enclosed(variable) == Enclosed::Itself
             || self.facts().has(variable, Traits::ON_DEVICE)
     }
 
     /// The reductions of loops that gangs meet, on variables from outside the region (OpenACC 3.3, 2.9.11). Their
     /// results are due only at the region's end.
-    fn loop_reductions(
-        &mut self,
-        region: &Construct,
-        loops: &[(&Construct, LoopLevels)],
-        own: &[Private],
-    ) -> Vec<Private> {
+    fn loop_reductions(&mut self, region: &Construct, loops: &[GangLoop], own: &[Private]) -> Vec<Private> {
         let is_outside = |variable: &Var| {
             region.outer_uses.variables.contains_key(variable)
                 && own.iter().all(|private| private.variable != *variable)
         };
         let mut reductions = Vec::new();
-        for &(inner, levels) in loops {
+        for (inner, levels) in loops {
             for private in self.loop_privates(inner, levels.taken) {
                 if !private.is_reduction() || !is_outside(&private.variable) {
                     continue;
@@ -185,19 +232,21 @@ fn gang_privates(construct: &Construct, facts: &dyn Facts) -> Vec<Private> {
     privates
 }
 
+fn gangs(levels: Levels) -> Members {
+    Members { levels, family: Family::OpenAcc, promise: LanePromise::INDEPENDENT }
+}
+
 /// The loops that a gang meets before any work has been shared, outermost first.
-fn gang_level_loops(construct: &Construct, free: Levels) -> Vec<(&Construct, LoopLevels)> {
-    let in_kernels = construct.directive.has(Leaf::Kernels);
-    let (mut loops, mut pending) = (Vec::new(), vec![construct]);
+fn gang_level_loops(construct: &Construct, free: Levels, verdicts: &Verdicts, facts: &dyn Facts) -> Vec<GangLoop> {
+    let (mut loops, mut pending) = (Vec::new(), vec![construct.clone()]);
     while let Some(next) = pending.pop() {
-        if next.directive.has(Leaf::AccLoop) {
-            let levels = loop_levels(next, free, in_kernels);
-            loops.push((next, levels));
-            if !levels.taken.is_empty() {
-                continue;
-            }
+        let levels = verdicts.levels(&next, free, facts);
+        if levels.taken.is_empty() {
+            pending.extend(next.body_uses.nested.iter().rev().map(|inner| verdicts.fused(inner, facts)));
         }
-        pending.extend(next.body_uses.nested.iter().rev().map(|inner| &**inner));
+        if next.directive.has(Leaf::AccLoop) {
+            loops.push((next, levels));
+        }
     }
     loops
 }

@@ -4,11 +4,11 @@ use ferry_abi::threads::{self, Cancel, Dependence, TaskFlags};
 use ferry_ir::parallel::Levels;
 use ferry_ir::{BinaryOp, Type, Value};
 
-use super::Emitter;
-use super::emitter::{Binding, Storage};
-use super::loops::Range;
-use super::omp_plan::{declared_promise, runs_in_order};
-use super::omp_team::shared_loops;
+use crate::build::Emitter;
+use crate::build::emitter::{Binding, Storage};
+use crate::build::loops::Range;
+use crate::build::omp::plan::{declared_promise, runs_in_order};
+use crate::build::omp::team::shared_loops;
 use crate::directive::{Clause, ClauseKind, Construct, Directive, Item, Leaf, Root};
 use crate::sharing::{Private, Start, outside_uses};
 use crate::{Traits, Var};

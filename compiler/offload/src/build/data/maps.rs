@@ -7,17 +7,17 @@ use ferry_abi::entry::{LIST_FREE, LIST_PUSH};
 use ferry_ir::parallel::Levels;
 use ferry_ir::{Condition, Type, Value};
 
-use super::Emitter;
-use super::descriptor::Entry;
-use super::emitter::Binding;
-use super::locate::{Located, Run};
+use crate::build::Emitter;
+use crate::build::data::descriptor::Entry;
+use crate::build::data::locate::{Located, Run};
+use crate::build::emitter::Binding;
 use crate::directive::{Clause, ClauseKind, Construct, CountedLoop, Directive, Item, Leaf, Mapper};
 use crate::{Shape, Traits, Ty};
 
 const BOTH_WAYS: Flags = Flags::TO.union(Flags::FROM);
 
 /// The items of one construct.
-pub(super) struct Maps<'a> {
+pub(crate) struct Maps<'a> {
     construct: &'a Construct,
     pub entries: Vec<Entry>,
     /// While items are made in a loop, the slot of the list that they are added to.
@@ -37,7 +37,7 @@ impl<'a> Maps<'a> {
 }
 
 /// What a clause does with its items, if it maps or moves them.
-pub(super) fn clause_flags(directive: &Directive, clause: &Clause) -> Option<Flags> {
+pub(crate) fn clause_flags(directive: &Directive, clause: &Clause) -> Option<Flags> {
     let when = |holds: bool, flags: Flags| if holds { flags } else { Flags::empty() };
     let motion = match clause.kind {
         ClauseKind::Copy => BOTH_WAYS,
@@ -61,6 +61,7 @@ pub(super) fn clause_flags(directive: &Directive, clause: &Clause) -> Option<Fla
             | when(clause.has("always"), Flags::ALWAYS)
             | when(clause.has("present"), Flags::PRESENT)
             | when(clause.has("zero"), Flags::ZERO)
+            | when(clause.spelling.is_empty(), Flags::IMPLICIT)
             | when(clause.has("delete") || directive.says(ClauseKind::Finalize), Flags::FINALIZE)
             | when(directive.says(ClauseKind::IfPresent), Flags::IF_PRESENT),
     )

@@ -1,80 +1,23 @@
-//! OpenACC's `loop` construct: the levels that it takes, and the copies that its iterations get.
+//! OpenACC's `loop` construct: its fork, and the copies that its iterations get.
 
 use ferry_ir::parallel::{Family, LanePromise, Levels};
 
-use super::Emitter;
-use super::emitter::Storage;
-use super::loops::Space;
-use super::outline::Members;
-use crate::directive::{ClauseKind, Construct, Directive, Leaf, Reducer};
+use super::levels::{Verdict, below, stated_levels};
+use crate::build::Emitter;
+use crate::build::emitter::Storage;
+use crate::build::loops::Space;
+use crate::build::outline::Members;
+use crate::directive::{ClauseKind, Construct, Leaf, Nest, Reducer};
 use crate::sharing::{Private, Start, outside_uses};
 use crate::{Role, Shape, Traits};
 
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct LoopLevels {
-    pub taken: Levels,
-    /// Lower levels that nothing inside wants. The loop takes them too, unless its iterations use their gang's memory.
-    pub spare: Levels,
-    free: Levels,
-}
-
-impl LoopLevels {
-    /// What is left for the loops inside.
-    pub fn below(self) -> Levels {
-        self.free & below(self.taken)
-    }
-}
-
-fn below(levels: Levels) -> Levels {
-    Levels::all().iter().filter(|level| level.bits() > levels.bits()).collect()
-}
-
-fn above(levels: Levels) -> Levels {
-    Levels::all().iter().filter(|level| levels.iter().all(|other| level.bits() < other.bits())).collect()
-}
-
-fn stated_levels(directive: &Directive) -> Levels {
-    let kinds =
-        [(ClauseKind::Gang, Levels::TEAM), (ClauseKind::Worker, Levels::THREAD), (ClauseKind::Vector, Levels::LANE)];
-    kinds.into_iter().filter(|&(kind, _)| directive.says(kind)).map(|(_, level)| level).collect()
-}
-
-/// OpenACC 3.3, 2.9.6: a loop is independent by default, except in `kernels`.
-fn is_independent(construct: &Construct, in_kernels: bool) -> bool {
-    let directive = &construct.directive;
-    let by_default = !in_kernels && !directive.says(ClauseKind::Seq) && !directive.says(ClauseKind::Auto);
-    construct.nest().is_some() && (by_default || directive.says(ClauseKind::Independent))
-}
-
-/// The levels that the loops and routines inside ask for by name.
-fn levels_inside(construct: &Construct) -> Levels {
-    let nested = construct.body_uses.nested.iter().map(|inner| stated_levels(&inner.directive) | levels_inside(inner));
-    nested.fold(construct.body_uses.routine_levels, Levels::union)
-}
-
-pub(super) fn loop_levels(construct: &Construct, free: Levels, in_kernels: bool) -> LoopLevels {
-    if !is_independent(construct, in_kernels) {
-        return LoopLevels { free, ..LoopLevels::default() };
-    }
-    let (stated, inside) = (stated_levels(&construct.directive), levels_inside(construct));
-    let is_innermost = inside.is_empty()
-        && !construct.body_uses.holds(&|inner| inner.directive.has(Leaf::AccLoop) && is_independent(inner, in_kernels));
-    let open = free & above(inside);
-    let taken = match open.iter().next() {
-        _ if !stated.is_empty() => stated & free,
-        Some(outermost) if outermost == Levels::TEAM || !is_innermost => outermost,
-        _ => open,
-    };
-    let spare = if is_innermost && !taken.is_empty() { free & below(taken) } else { Levels::empty() };
-    LoopLevels { taken, spare, free }
-}
-
 impl Emitter<'_> {
     pub fn acc_loop(&mut self, construct: &Construct) {
-        let region = self.context().region;
+        let verdicts = self.context().verdicts.clone();
+        let construct = &verdicts.fused(construct, self.facts());
         let free = self.context().free_levels.or(self.language.routine_levels()).unwrap_or_default();
-        let plan = loop_levels(construct, free, region == Some(Leaf::Kernels));
-        self.check_levels(construct, plan);
+        let plan = verdicts.levels(construct, free, self.facts());
+        self.check_levels(construct, free, plan.taken);
         let privates = self.loop_privates(construct, plan.taken);
         let uses = outside_uses(construct, &privates, self.facts());
         let uses_own_memory = uses.variables.iter().any(|(&variable, used)| {
@@ -83,7 +26,8 @@ impl Emitter<'_> {
             !is_result && may_change && self.binding(variable).is_some_and(|binding| binding.storage == Storage::Own)
         });
         let levels = if uses_own_memory { plan.taken } else { plan.taken | plan.spare };
-        self.context().free_levels = Some(plan.below());
+        self.context().free_levels = Some(free & below(levels));
+        self.remark_on_levels(construct, levels, &privates);
         for total in self.context().frame.gang_totals.clone() {
             let is_its = |private: &Private| {
                 private.variable == total.private.variable && private.item.span == total.private.item.span
@@ -94,9 +38,10 @@ impl Emitter<'_> {
         }
         let forked = levels - Levels::TEAM;
         let Some(nest) = construct.nest().filter(|_| !forked.is_empty()) else {
-            return self.run_loop(construct, &privates, levels, forked, None);
+            let space = construct.nest().filter(|_| !levels.is_empty()).map(|nest| self.acc_space(nest));
+            return self.run_loop(construct, &privates, levels, forked, space);
         };
-        let (space, sizes) = (self.space(nest.rectangular(usize::MAX)), self.free_sizes());
+        let (space, sizes) = (self.acc_space(nest), self.free_sizes());
         let members = Members { levels: forked, family: Family::OpenAcc, promise: LanePromise::INDEPENDENT };
         self.fork(members, sizes, &uses, &space.values(), |emitter, values| {
             emitter.run_loop(construct, &privates, levels, forked, Some(space.received(values)));
@@ -112,8 +57,6 @@ impl Emitter<'_> {
         forked: Levels,
         space: Option<Space>,
     ) {
-        let nest = construct.nest().filter(|_| !levels.is_empty());
-        let space = space.or_else(|| nest.map(|nest| self.space(nest.rectangular(usize::MAX))));
         let copies = self.privatise(construct, privates);
         match space {
             Some(space) => self.iterate(levels, &space, None, &copies),
@@ -123,18 +66,53 @@ impl Emitter<'_> {
         self.release(&copies);
     }
 
-    fn check_levels(&mut self, construct: &Construct, plan: LoopLevels) {
+    /// The order of independent iterations is free, so neighbouring lanes get the dimension that is contiguous in memory.
+    pub fn acc_space<'a>(&mut self, nest: &'a Nest) -> Space<'a> {
+        let mut space = self.space(nest.rectangular(usize::MAX));
+        let body = space.loops[space.loops.len() - 1].body;
+        let score = |index: &usize| self.facts().contiguous_accesses(body, space.dimensions[*index].variable);
+        let best = (0..space.dimensions.len()).max_by_key(score).unwrap_or(0);
+        space.dimensions[best..].rotate_left(1);
+        space
+    }
+
+    pub fn remark_on_levels(&mut self, construct: &Construct, levels: Levels, privates: &[Private]) {
+        let verdicts = self.context().verdicts.clone();
+        let Some(nest) = construct.nest() else {
+            return self
+                .remark(construct.directive.span, "loop is sequential: its iterations cannot be counted".into());
+        };
+        let names = [(Levels::TEAM, "gang"), (Levels::THREAD, "worker"), (Levels::LANE, "vector")];
+        let names: Vec<_> =
+            names.into_iter().filter(|&(level, _)| levels.contains(level)).map(|(_, name)| name).collect();
+        let text = match verdicts.of.get(&nest.statement).filter(|_| verdicts.is_auto(&construct.directive)) {
+            Some(Verdict::Sequential(reason)) => format!("{reason}; 'independent' would promise otherwise"),
+            Some(Verdict::ParallelUnless(reason)) if !levels.is_empty() => {
+                format!("{}, unless a test at run time finds that {reason}", names.join(", "))
+            }
+            _ if !levels.is_empty() => names.join(", "),
+            _ if construct.directive.says(ClauseKind::Seq) => "it is marked 'seq'".to_owned(),
+            _ if !verdicts.is_independent(construct) => {
+                "outside a compute construct, 'auto' is not analysed".to_owned()
+            }
+            _ => "it is short, or no level is left for it; a 'vector' clause would claim the lanes".to_owned(),
+        };
+        let shared = if levels.is_empty() { &[] } else { nest.rectangular(usize::MAX) };
+        self.remark_on_loops(nest, shared, &text, privates);
+    }
+
+    fn check_levels(&mut self, construct: &Construct, free: Levels, taken: Levels) {
         let directive = &construct.directive;
         let region = self.context().region;
         let is_binding = region.map_or(self.language.routine_levels().is_some(), |leaf| leaf == Leaf::AccParallel);
         let has_dimension = directive.all(ClauseKind::Gang).any(|clause| clause.labelled("dim").is_some());
-        if is_binding && !has_dimension && !plan.free.contains(stated_levels(directive)) {
+        if is_binding && !has_dimension && !free.contains(stated_levels(directive)) {
             self.error(
                 directive.span,
                 "an enclosing loop or routine already uses this level of parallelism, or a lower one",
             );
         }
-        if region.is_none() && plan.taken.contains(Levels::TEAM) && directive.says(ClauseKind::Reduction) {
+        if region.is_none() && taken.contains(Levels::TEAM) && directive.says(ClauseKind::Reduction) {
             self.error(directive.span, "a gang loop outside a compute construct cannot have a reduction");
         }
     }
@@ -145,7 +123,11 @@ impl Emitter<'_> {
         privates.retain(|private| private.start != Start::Original);
         if levels.is_empty() {
             // In order, the loop can work on the originals.
-            privates.retain(|private| !private.is_reduction() || self.context().region != Some(Leaf::Serial));
+            let is_alone = self.context().region != Some(Leaf::AccParallel);
+            let is_copied = |private: &Private| {
+                if private.is_reduction() { !is_alone } else { !construct.is_plain_counter(private.variable) }
+            };
+            privates.retain(is_copied);
         }
         privates.extend(inferred);
         privates

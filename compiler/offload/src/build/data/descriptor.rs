@@ -7,14 +7,14 @@ use ferry_abi::construct::{self as abi, DEFAULT_DEVICE, Flags, HOST_DEVICE, Kind
 use ferry_ir::parallel::Family;
 use ferry_ir::{BinaryOp, FuncId, GlobalId, SymbolId, Type, Value};
 
-use super::Emitter;
-use super::outline::Sizes;
+use crate::build::Emitter;
+use crate::build::outline::Sizes;
 use crate::directive::{ClauseKind, Directive};
 use crate::records::Record;
 
 /// One item and its operand. A field that is `None` is zero.
 #[derive(Clone, Debug)]
-pub(super) struct Entry {
+pub(crate) struct Entry {
     pub name: String,
     pub kind: Kind,
     pub flags: Flags,
@@ -47,7 +47,7 @@ impl Entry {
 
 /// The code that a construct runs.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Runs {
+pub(crate) enum Runs {
     Nothing,
     Kernel(u32),
     /// A reverse-offload region.
@@ -130,11 +130,7 @@ impl Emitter<'_> {
 
     pub fn dispatch(&mut self, directive: &Directive, sizes: Option<Sizes>) -> Value {
         let record = self.ir().slot(size_of::<abi::Dispatch>() as u64, align_of::<abi::Dispatch>() as u32);
-        let device = self.device(directive);
-        let queue = match directive.clause(ClauseKind::Async) {
-            Some(clause) => self.integer_or(clause.expr(), Type::I64, ASYNC_NOVAL),
-            None => self.i64(ASYNC_SYNC),
-        };
+        let (device, queue) = self.context().frame.destination.unwrap_or_else(|| self.destination(directive));
         self.store_at(record, offset_of!(abi::Dispatch, device), device);
         self.store_at(record, offset_of!(abi::Dispatch, queue), queue);
         self.describe_waits(directive, record);
@@ -154,6 +150,15 @@ impl Emitter<'_> {
             self.store_at(record, offset, size);
         }
         record
+    }
+
+    /// The device and the queue.
+    pub fn destination(&mut self, directive: &Directive) -> (Value, Value) {
+        let device = self.device(directive);
+        match directive.clause(ClauseKind::Async) {
+            Some(clause) => (device, self.integer_or(clause.expr(), Type::I64, ASYNC_NOVAL)),
+            None => (device, self.i64(ASYNC_SYNC)),
+        }
     }
 
     fn device(&mut self, directive: &Directive) -> Value {

@@ -3,15 +3,15 @@
 use ferry_abi::threads::{self, Cancel};
 use ferry_ir::{BinaryOp, Cast, Condition, Linkage, Op, Ordering, SymbolId, Type, Value};
 
-use super::Emitter;
-use super::atomic::stated_order;
-use super::loops::Dimension;
+use crate::build::Emitter;
+use crate::build::atomic::stated_order;
+use crate::build::loops::Dimension;
 use crate::directive::{Clause, ClauseKind, Construct, Directive};
 use crate::records::Record;
 
 /// A loop whose iterations wait for each other.
 #[derive(Clone, Debug)]
-pub(super) struct Doacross {
+pub(crate) struct Doacross {
     nest: Value,
     dimensions: Vec<Dimension>,
 }

@@ -1,0 +1,7 @@
+//! What is particular to OpenACC.
+
+mod kernels;
+pub(crate) mod levels;
+mod loops;
+pub(crate) mod probe;
+mod region;

@@ -1,0 +1,8 @@
+//! What is particular to OpenMP.
+
+mod loops;
+mod plan;
+pub(crate) mod sync;
+mod tasks;
+mod team;
+mod transform;
