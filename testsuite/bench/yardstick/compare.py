@@ -63,10 +63,11 @@ def main() -> int:
     all_agree = True
     print(f"{'':11} CUDA    " + "".join(f" | {family}: {', '.join(MEASURES)}" for family in FAMILIES))
     with tempfile.TemporaryDirectory() as folder:
-        theirs, ours, program = (Path(folder, name) for name in ["theirs.ptx", "ours.ptx", "program"])
+        theirs, ours, launch, program = (Path(folder, name) for name in ["theirs.ptx", "ours.ptx", "launch.o", "a.out"])
         call(args.cuda / "bin/nvcc", "-ptx", "-arch=sm_75", HERE / "kernels.cu", "-o", theirs)
+        call(*compiler, "-fopenacc", "-c", HERE / "launch.c", "-o", launch)
         for source in args.sources:
-            call(*compiler, "-fopenacc", "-include", HERE / "replaceable.h", source, HERE / "launch.c", "-lm", "-o", program)
+            call(*compiler, "-fopenacc", "-include", HERE / "replaceable.h", source, launch, "-lm", "-o", program)
             cuda = run(program, args.scale, theirs)
             line = f"{source.stem:11} {resources(args.cuda, theirs, '-e', source.stem)}"
             for family in FAMILIES:

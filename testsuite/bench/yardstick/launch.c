@@ -1,6 +1,7 @@
 /* Runs a benchmark with its CUDA kernel in place of its directives, on the same data and with the same checksum:
 
-       ferrycc -O2 -fopenacc -include replaceable.h ../kernels/NAME.c launch.c -lm
+       ferrycc -O2 -fopenacc -c launch.c
+       ferrycc -O2 -fopenacc -include replaceable.h ../kernels/NAME.c launch.o -lm
        YARDSTICK_PTX=kernels.ptx ./a.out
 
    The benchmark's data region still holds the arrays, so this also shares Ferry's context and memory with CUDA code. */
@@ -12,14 +13,14 @@
 
 enum { THREADS = 256, MULTIPROCESSOR_COUNT = 16 };
 
-static void *driver, *module;
+static void *driver, *module, *kernel;
 static unsigned striding_blocks;
 
 static void check(int is_fine, const char *what)
 {
     if (!is_fine) {
         fprintf(stderr, "yardstick: %s failed\n", what);
-        exit(1);
+        _Exit(1);
     }
 }
 
@@ -58,13 +59,14 @@ __attribute__((constructor)) static void start(void)
     striding_blocks = 8 * multiprocessors;
 }
 
+__attribute__((destructor)) static void finish(void) { check(kernel != NULL, "replacing the benchmark's kernel"); }
+
 static unsigned blocks(long count, int per_block) { return (count + per_block - 1) / per_block; }
 static unsigned at_most(unsigned count, unsigned limit) { return count < limit ? count : limit ? limit : 1; }
 
 /* A grid with a `y` has blocks of 32 by 8 threads. With a `result`, the kernel adds to `total`. */
 static void launch(const char *name, unsigned x, unsigned y, void **arguments, void *result)
 {
-    static void *kernel;
     if (!kernel)
         CUDA(cuModuleGetFunction, (void **, void *, const char *), &kernel, module, name);
     if (result)

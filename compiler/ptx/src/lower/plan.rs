@@ -12,7 +12,7 @@ const TEAM_THREADS: u32 = 128;
 /// For a team whose forks ask for numbers that are known only at run time.
 const ROOMY_THREADS: u32 = 512;
 /// Of a loop that is long enough to fill the GPU anyway. They share the cost of starting a thread.
-const ITERATIONS_PER_THREAD: u32 = 4;
+const ITERATIONS_PER_THREAD: u32 = 8;
 /// The most workers in a gang whose workers have lanes.
 const MAX_WORKERS: u32 = 8;
 
