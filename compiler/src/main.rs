@@ -6,6 +6,7 @@
 mod build;
 mod device_library;
 mod failure;
+mod images;
 mod link;
 mod make_rule;
 mod messages;

@@ -3,7 +3,7 @@
 use crate::failure::Result;
 use crate::link::System;
 use crate::options::{self, Language, Options, Query};
-use crate::{runtime, tool};
+use crate::{images, runtime, tool};
 use ferry_preprocessor::IncludeDir;
 use std::path::PathBuf;
 
@@ -18,6 +18,7 @@ pub fn answer(query: &Query, options: &Options) -> Result<String> {
             "ferrycc (Ferry) {}\nIt takes the options of the Free Software Foundation's GCC, but is not GCC.",
             env!("CARGO_PKG_VERSION")
         ),
+        Query::Images { with_text } => return images::show(options, *with_text),
         Query::Fixed(text) => (*text).to_owned(),
         Query::Sysroot => options.sysroot.display().to_string(),
         Query::Program(name) => tool::locate(name, options).display().to_string(),

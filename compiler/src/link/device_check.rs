@@ -5,7 +5,7 @@ use crate::messages::OFFLOAD;
 use crate::options::Options;
 use ferry_abi::image::{self, Manifest, Unit};
 use object::read::elf::ElfFile64;
-use object::{LittleEndian, Object, ObjectKind, ObjectSection, ReadCache};
+use object::{LittleEndian, Object, ObjectKind, ReadCache};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -26,5 +26,5 @@ pub fn warn_of_missing_code(program: &Path, inputs: &[PathBuf], options: &Option
 fn images_in(path: &Path) -> Option<Vec<Manifest>> {
     let file = ReadCache::new(File::open(path).ok()?);
     let elf = ElfFile64::<LittleEndian, _>::parse(&file).ok().filter(|elf| elf.kind() != ObjectKind::Relocatable)?;
-    image::decode_all(elf.section_by_name(image::SECTION)?.data().ok()?).ok()
+    crate::images::manifests(&elf).ok()
 }

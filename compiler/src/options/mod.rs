@@ -107,6 +107,7 @@ pub enum Query {
     Sysroot,
     SearchDirs,
     RuntimeFolder,
+    Images { with_text: bool },
     File(String),
     Program(String),
 }
