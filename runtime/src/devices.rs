@@ -4,7 +4,6 @@ use std::cell::Cell;
 use std::ffi::OsString;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, Once, OnceLock};
-use std::thread::LocalKey;
 
 use ferry_abi::api::{ASYNC_DEFAULT, ASYNC_NOVAL, ASYNC_SYNC, device_type};
 use ferry_abi::construct::DEFAULT_DEVICE;
@@ -122,32 +121,6 @@ extern "C" fn let_kernels_end() {
     }
 }
 
-/// A setting that each thread has for itself. A thread that has not set it sees the main thread's.
-struct PerThread<T: 'static> {
-    own: &'static LocalKey<Cell<Option<T>>>,
-    of_main_thread: Mutex<Option<T>>,
-    is_set: AtomicBool,
-}
-
-impl<T: Copy> PerThread<T> {
-    const fn new(own: &'static LocalKey<Cell<Option<T>>>) -> Self {
-        PerThread { own, of_main_thread: Mutex::new(None), is_set: AtomicBool::new(false) }
-    }
-
-    #[inline]
-    fn get(&self) -> Option<T> {
-        self.is_set.load(Ordering::Acquire).then(|| self.own.get().or_else(|| *self.of_main_thread.lock()))?
-    }
-
-    fn set(&self, value: T) {
-        self.own.set(Some(value));
-        if process::thread_id() as u32 == std::process::id() {
-            *self.of_main_thread.lock() = Some(value);
-        }
-        self.is_set.store(true, Ordering::Release);
-    }
-}
-
 /// OpenACC's internal control variables (OpenACC 3.3, section 2.3).
 #[derive(Clone, Copy)]
 pub struct AccState {
@@ -159,10 +132,9 @@ pub struct AccState {
 
 thread_local! {
     static OWN_ACC_STATE: Cell<Option<AccState>> = const { Cell::new(None) };
-    static OWN_OMP_DEVICE: Cell<Option<i32>> = const { Cell::new(None) };
 }
-static ACC_STATE: PerThread<AccState> = PerThread::new(&OWN_ACC_STATE);
-static OMP_DEVICE: PerThread<i32> = PerThread::new(&OWN_OMP_DEVICE);
+/// What a thread that has made no choice of its own uses.
+static MAIN_ACC_STATE: Mutex<Option<AccState>> = Mutex::new(None);
 
 impl AccState {
     fn initial() -> Result<AccState> {
@@ -177,7 +149,14 @@ impl AccState {
 
     #[inline]
     pub fn current() -> Result<AccState> {
-        ACC_STATE.get().map_or_else(AccState::initial, Ok)
+        OWN_ACC_STATE.get().or_else(|| *MAIN_ACC_STATE.lock()).map_or_else(AccState::initial, Ok)
+    }
+
+    fn make_current(self) {
+        OWN_ACC_STATE.set(Some(self));
+        if process::thread_id() as u32 == std::process::id() {
+            *MAIN_ACC_STATE.lock() = Some(self);
+        }
     }
 
     /// The device of the current type with this number.
@@ -215,13 +194,13 @@ impl AccState {
         if names_gpu && device.is_none() && settings()?.choice != Choice::Host {
             warn_of_host(&format!("the program asks for a GPU, but none can be used: {}", found()?.absence));
         }
-        ACC_STATE.set(state);
+        state.make_current();
         Ok(device)
     }
 
     pub fn set_default_queue(argument: i64) -> Result<()> {
         let default_queue = acc_queue(argument)?.unwrap_or(ASYNC_SYNC);
-        AccState::current().map(|state| ACC_STATE.set(AccState { default_queue, ..state }))
+        AccState::current().map(|state| AccState { default_queue, ..state }.make_current())
     }
 }
 
@@ -250,15 +229,11 @@ pub fn omp_gpus() -> Result<&'static [Context]> {
 /// OpenMP 5.2, section 2.2.
 pub fn omp_default_device() -> Result<i32> {
     let settings = settings()?;
-    Ok(match OMP_DEVICE.get().or(settings.omp_default_device) {
+    Ok(match ferry_threads::default_device().or(settings.omp_default_device) {
         Some(number) => number,
         None if settings.offload == Offload::Mandatory && omp_gpus()?.is_empty() => OMP_INVALID_DEVICE,
         None => 0,
     })
-}
-
-pub fn set_omp_default_device(number: i32) {
-    OMP_DEVICE.set(number);
 }
 
 /// The device that an OpenMP device number names. With no GPU at all, any number from 0 falls back to the host.
@@ -266,7 +241,7 @@ pub fn set_omp_default_device(number: i32) {
 pub fn omp_device(number: i64) -> Result<Target> {
     let number = if number == DEFAULT_DEVICE { omp_default_device()?.into() } else { number };
     if number == i64::from(OMP_INITIAL_DEVICE) {
-        return Ok(None);
+        return trace::start().map(|_| None);
     }
     let gpus = omp_gpus()?;
     match gpus.get(number as usize) {

@@ -23,5 +23,3 @@ mod settings;
 mod splay;
 mod trace;
 mod work;
-
-use ferry_threads as _;

@@ -14,7 +14,7 @@ pub struct Construct {
     pub items: *const Item,
     /// The image that holds the kernel. Null for other constructs, and in a file built for the host alone.
     pub image: *const Image,
-    /// A compute region's host version, which the runtime calls for reverse offload and to time it; null otherwise.
+    /// For a reverse-offload region, the outlined function; null otherwise.
     pub host_function: Option<HostFunction>,
     pub line: u32,
     pub item_count: u32,
@@ -49,7 +49,7 @@ pub struct Item {
     /// The kernel word that this item feeds, or [`NO_WORD`]. A word that no item feeds is 0.
     pub word: u16,
     pub kind: Kind,
-    /// The device copy is aligned as the original is, up to `1 << align_log2` bytes.
+    /// The device copy is aligned as the original's `base` is, up to `1 << align_log2` bytes.
     pub align_log2: u8,
 }
 

@@ -41,6 +41,8 @@ entry_points! {
     /// Maps the items, runs the kernel and unmaps them, then returns 1. If the region is to run on the host it
     /// returns 0, and the caller runs it at once with host addresses and its own firstprivate copies.
     LAUNCH = ferry_launch(construct: Pointer, operands: Pointer, dispatch: Pointer) -> I32;
+    /// Follows the run on the host that [`LAUNCH`] asked for, so that a trace can time it.
+    HOST_REGION_END = ferry_host_region_end();
     /// Opens a structured data region and resolves its `UseDevice` items. The result, which may be null, goes to
     /// [`DATA_END`]; the operands need not outlive the call.
     DATA_BEGIN = ferry_data_begin(construct: Pointer, operands: Pointer, dispatch: Pointer) -> Pointer;

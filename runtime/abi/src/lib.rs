@@ -20,8 +20,10 @@
 //! static const Construct construct = {"saxpy.c", items, &image, .line = 7, .item_count = 2, .kernel = 0};
 //! Operand operands[] = {{.start = x, .size = n * 8, .base = x}, {.base = n}};
 //! Dispatch dispatch = {.device = DEFAULT_DEVICE, .queue = ASYNC_SYNC, .trip_count = n};
-//! if (!ferry_launch(&construct, operands, &dispatch))
+//! if (!ferry_launch(&construct, operands, &dispatch)) {
 //!     region_on_host((uint64_t[]){x, n});
+//!     ferry_host_region_end();
+//! }
 //! ```
 
 pub mod api;

@@ -20,8 +20,8 @@ use crate::work::{Completion, Place, Step};
 const MAX_PINNED_RESULT: u64 = 64;
 const MAX_BLOCKS: u64 = i32::MAX as u64;
 const MAX_RESIDENT_BLOCKS: u32 = 32;
-/// This many blocks keep a multiprocessor busy.
-const FILLING_BLOCKS: u32 = 4;
+/// With this many blocks, a multiprocessor stays full and its last wave counts for little.
+const FILLING_BLOCKS: u32 = 32;
 const SCRATCH_ALIGN: u64 = 256;
 
 /// What is to be done when the kernel has ended.

@@ -2,11 +2,9 @@
 //! records are valid, and there is an operand for each item.
 
 use std::ptr;
-use std::time::Instant;
 
 use ferry_abi::construct::{
-    ABSENT, Construct, DEFAULT_DEVICE, Dispatch, Family, Flags, HOST_DEVICE, HostFunction, Item, Kind, Operand,
-    WAIT_ALL,
+    ABSENT, Construct, DEFAULT_DEVICE, Dispatch, Family, Flags, HOST_DEVICE, Item, Kind, Operand, WAIT_ALL,
 };
 use ferry_abi::image::Image;
 
@@ -14,12 +12,10 @@ use super::{acc_devices, acc_queues};
 use crate::context::{Context, Operation};
 use crate::devices::{self, AccState, Target};
 use crate::error::{Result, at};
-use crate::host_calls::Temporary;
 use crate::map::Count;
 use crate::origin::Site;
 use crate::request::{self, List, Requests};
-use crate::trace::{self, Activity};
-use crate::{host_memory, registry};
+use crate::{host_memory, registry, trace};
 
 /// The path that a program without a GPU takes for each directive, so it is kept to two loads.
 #[inline(always)]
@@ -55,10 +51,6 @@ fn items(construct: &Construct) -> &[Item] {
     host_memory::array(construct.items, construct.item_count as usize)
 }
 
-fn flatten(construct: &Construct, operands: *const Operand, requests: &mut Requests) -> Result<()> {
-    request::flatten(items(construct), host_memory::array(operands, items(construct).len()), requests)
-}
-
 /// Runs `action` if the directive is for a GPU, and returns that and the queue.
 #[inline(never)]
 fn on_gpu(
@@ -71,7 +63,7 @@ fn on_gpu(
     at(site, || {
         let (Some(gpu), queue) = dispatch_to(construct, dispatch)? else { return Ok(None) };
         let mut requests = Requests::new();
-        flatten(construct, operands, &mut requests)?;
+        request::flatten(items(construct), host_memory::array(operands, items(construct).len()), &mut requests)?;
         gpu.run(site, queue, |operation| action(operation, &mut requests))?;
         Ok(Some((gpu, queue)))
     })
@@ -84,29 +76,19 @@ unsafe extern "C" fn ferry_launch(construct: &Construct, operands: *const Operan
 
 #[inline(never)]
 fn launch(construct: &Construct, operands: *const Operand, dispatch: &Dispatch) -> bool {
-    if on_gpu(construct, operands, dispatch, |operation, requests| operation.launch(construct, requests, dispatch))
-        .is_some()
-    {
-        return true;
+    let run = |operation: &mut Operation, requests: &mut Requests| operation.launch(construct, requests, dispatch);
+    let is_done = on_gpu(construct, operands, dispatch, run).is_some();
+    if !is_done && trace::active().is_some() {
+        trace::begin_host_region(Site::of(construct));
     }
-    let traced = construct.host_function.filter(|_| trace::active().is_some());
-    traced.map(|function| at(Site::of(construct), || time_on_host(construct, operands, function))).is_some()
+    is_done
 }
 
-/// Does what the caller would have done, so as to know when the region ends.
-fn time_on_host(construct: &Construct, operands: *const Operand, function: HostFunction) -> Result<()> {
-    let (start, mut requests, mut copies) = (Instant::now(), Requests::new(), Vec::new());
-    flatten(construct, operands, &mut requests)?;
-    for request in requests.iter_mut().filter(|request| request.kind == Kind::Private && request.size > 0) {
-        let copy = Temporary::new(request.range(), 1 << request.align_log2);
-        host_memory::write(request.start.wrapping_add(copy.shift), host_memory::bytes(request.start, request.size));
-        request.translated = request.name.base.wrapping_add(copy.shift);
-        copies.push(copy);
+#[unsafe(no_mangle)]
+extern "C" fn ferry_host_region_end() {
+    if trace::active().is_some() {
+        trace::end_host_region();
     }
-    // SAFETY: these are the words that the compiler would pass.
-    unsafe { function(request::words(&requests, 0).as_ptr()) };
-    trace::host_span(Site::of(construct), Activity::HostRegion, start);
-    Ok(())
 }
 
 /// A data region that is open on a GPU.

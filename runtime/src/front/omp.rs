@@ -118,7 +118,7 @@ export_api! {
     }
 
     fn omp_set_default_device(number: c_int) {
-        devices::set_omp_default_device(number)
+        ferry_threads::set_default_device(number)
     }
 
     fn omp_target_alloc(size: u64, number: c_int) -> u64 {
@@ -239,11 +239,11 @@ mod fortran {
 
     #[unsafe(no_mangle)]
     extern "C" fn omp_set_default_device_(number: &c_int) {
-        devices::set_omp_default_device(*number);
+        ferry_threads::set_default_device(*number);
     }
 
     #[unsafe(no_mangle)]
     extern "C" fn omp_set_default_device_8_(number: &i64) {
-        devices::set_omp_default_device((*number).try_into().unwrap_or(devices::OMP_INVALID_DEVICE));
+        ferry_threads::set_default_device((*number).try_into().unwrap_or(devices::OMP_INVALID_DEVICE));
     }
 }

@@ -18,7 +18,6 @@ use std::time::{Duration, Instant};
 
 use ferry_abi::device::{HostCalls, Request, SLOT_COUNT, Slot};
 use parking_lot::Mutex;
-pub use region::Temporary;
 use slot::Caller;
 
 use crate::error::{self, Result, error};

@@ -17,15 +17,15 @@ use crate::origin::Site;
 use crate::request::{self, Request, Requests};
 
 /// Host memory for a copy of a range, aligned as the range is.
-pub struct Temporary {
+struct Temporary {
     range: Range<u64>,
     /// The copy's address less the range's, wrapping.
-    pub shift: u64,
+    shift: u64,
     _bytes: Vec<u8>,
 }
 
 impl Temporary {
-    pub fn new(range: Range<u64>, align: u64) -> Temporary {
+    fn new(range: Range<u64>, align: u64) -> Temporary {
         let align = align.max(16);
         let mut bytes = vec![0; (range.end - range.start + align) as usize];
         let start = bytes.as_mut_ptr() as u64;

@@ -162,6 +162,9 @@ fn scattered(whole: &str, part: &str, other: &str) -> Error {
 /// Device memory for `range`, which is named after `request`.
 pub fn allocate(work: &mut Work, range: Range<u64>, align: u64, request: &Request) -> Result<Allocation> {
     let size = range.end - range.start;
+    // Nothing can rely on more alignment than the variable has, and `malloc`'s odd offsets would split every warp's
+    // accesses over an extra sector.
+    let align = align.min(1 << request.name.base.trailing_zeros().min(63));
     let name = if work.device.inspector().is_some() { request.name.text.while_in_use() } else { &[] };
     let label = Label { name, host: range.start, element_size: request.name.element_size };
     work.allocate(range, align, label).map_err(|cause| match cause {

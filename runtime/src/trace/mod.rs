@@ -3,6 +3,7 @@
 mod summary;
 mod timeline;
 
+use std::cell::RefCell;
 use std::fs::File;
 use std::hash::{BuildHasher, Hasher};
 use std::io::{BufWriter, Write};
@@ -151,6 +152,22 @@ pub fn host_span(site: Site, activity: Activity, start: Instant) {
         let mut record = trace.record.lock();
         let line = record.line(site);
         trace.add(&mut record, Span { line, activity, track, start: start - trace.origin, length });
+    }
+}
+
+thread_local! {
+    /// The regions that the thread is running on the host, outermost first.
+    static HOST_REGIONS: RefCell<Vec<(Site, Instant)>> = const { RefCell::new(Vec::new()) };
+}
+
+pub fn begin_host_region(site: Site) {
+    // A destructor may run a region after the thread's variables have gone.
+    let _ = HOST_REGIONS.try_with(|regions| regions.borrow_mut().push((site, Instant::now())));
+}
+
+pub fn end_host_region() {
+    if let Ok(Some((site, start))) = HOST_REGIONS.try_with(|regions| regions.borrow_mut().pop()) {
+        host_span(site, Activity::HostRegion, start);
     }
 }
 

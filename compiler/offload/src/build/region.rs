@@ -1,7 +1,7 @@
 //! A compute region of either family: its captures, its kernel, its launch, and its run on the host.
 
 use ferry_abi::construct::{Flags, Kind, MAX_WORDS, Operand};
-use ferry_abi::entry::{EntryPoint, LAUNCH, Scalar};
+use ferry_abi::entry::{EntryPoint, HOST_REGION_END, LAUNCH, Scalar};
 use ferry_ir::parallel::{Family, Kernel, Levels};
 use ferry_ir::{FuncId, Op, Placement, SymbolId, Type, Value};
 use ferry_source::{Diagnostic, Span};
@@ -76,7 +76,8 @@ impl Emitter<'_> {
         });
         self.locate_at(directive.span);
         let entries = &passing.maps.entries;
-        let is_done = if directive.clause(ClauseKind::Device).is_some_and(|clause| clause.has("ancestor")) {
+        let is_reverse = directive.clause(ClauseKind::Device).is_some_and(|clause| clause.has("ancestor"));
+        let is_done = if is_reverse {
             self.ask_host(&region, entries, function)
         } else {
             self.launch(&region, entries, function)
@@ -91,6 +92,9 @@ impl Emitter<'_> {
                 passing.host_copies.iter().zip(&copies).for_each(|(&index, copy)| words[index] = copy.start);
                 emitter.start(region.members.running(function), region.sizes, &words);
                 copies.into_iter().for_each(|copy| emitter.free(copy));
+                if !is_reverse {
+                    emitter.perform(HOST_REGION_END, &[]);
+                }
             },
         );
     }
