@@ -1,0 +1,2 @@
+int from_archive(void) { return 13; }
+#pragma omp declare target(from_archive)
