@@ -40,6 +40,7 @@ groups! {
         PARENTHESES "parentheses"
         POINTER_SIGN "pointer-sign"
         RETURN_TYPE "return-type"
+        SIZEOF_POINTER_MEMACCESS "sizeof-pointer-memaccess"
         SWITCH "switch"
         UNINITIALIZED "uninitialized"
         UNKNOWN_PRAGMAS "unknown-pragmas"
@@ -51,6 +52,7 @@ groups! {
     }
     Extra {
         EMPTY_BODY "empty-body"
+        SIGN_COMPARE "sign-compare"
         UNUSED_PARAMETER "unused-parameter"
     }
 }

@@ -47,6 +47,37 @@ impl Parser<'_> {
         }
     }
 
+    /// Only a signed object's value is suspected: other expressions may be known not to be negative.
+    pub(super) fn lint_signs(&self, op: BinaryOp, operands: [ExprId; 2], common: Type, span: Span) {
+        let types = self.types();
+        if !op.is_comparison() || !types.is_integer(common) || types.is_signed(common) {
+            return;
+        }
+        let may_be_negative = |&operand: &ExprId| match self.unit[operand].kind {
+            ExprKind::Load(object) => {
+                matches!(types.kind(self.type_of(object)), TypeKind::Int(_)) && types.is_signed(self.type_of(object)) && !self.type_of(object).is_const()
+            }
+            _ => false,
+        };
+        if operands.iter().any(may_be_negative) && (!matches!(op, BinaryOp::Eq | BinaryOp::Ne) || operands.iter().all(|&operand| self.unit.evaluate(operand).is_none())) {
+            let [left, right] = operands.map(|operand| self.quoted_type_of(operand));
+            self.diagnostics.warn(warnings::SIGN_COMPARE, span, format!("comparing {left} with {right} makes a negative value large"));
+        }
+    }
+
+    /// Finds `memset(p, 0, sizeof p)`.
+    pub(super) fn lint_size_argument(&self, function: &str, arguments: &[ExprId]) {
+        if let (&[first, _, size], Some((measurement, measured))) = (arguments, self.last_size_of)
+            && size == measurement
+            && matches!(function, "memset" | "memcpy" | "memmove" | "memcmp" | "strncpy")
+            && self.unit.as_variable(first) == Some(measured)
+            && self.types().pointee(self.unit[measured].ty).is_some_and(|pointee| !self.types().is_pointer(pointee))
+        {
+            let message = format!("this is the size of the pointer '{}', not of what it points to", self.unit.var_name(measured));
+            self.diagnostics.warn(warnings::SIZEOF_POINTER_MEMACCESS, self.span_of(size), message);
+        }
+    }
+
     /// Finds `a & b == c` and `a < b < c`. `inner` has the operands' own operators, unless they are in parentheses.
     pub(crate) fn lint_precedence(&self, op: BinaryOp, inner: [Option<BinaryOp>; 2], span: Span) {
         let is_relation = |op| matches!(op, BinaryOp::Lt | BinaryOp::Le | BinaryOp::Gt | BinaryOp::Ge);

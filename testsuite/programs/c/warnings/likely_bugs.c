@@ -1,6 +1,7 @@
-// flags: -Wall
+// flags: -Wall -Wextra
 // run: no
 #include <stdio.h>
+#include <string.h>
 
 enum colour { RED, GREEN };
 static int forgotten(void) { return 0; } // warning: 'forgotten' is an unused function
@@ -22,6 +23,8 @@ int *dangling(int a[10], const char *text, enum colour colour, long n)
         cells[4] = n / 0; // warning: index 4 is outside 'cells' // warning: division by zero
     printf("%d %s\n", *wrong); // warning: '%d' expects 'int', but this is 'long' // warning: no argument for '%s'
     scanf("%f", (double *)wrong); // warning: '%f' expects 'float *'
+    memset(wrong, 0, sizeof wrong); // warning: size of the pointer 'wrong'
+    if (n < strlen(text)); // warning: makes a negative value large // warning: whole body of the 'if'
     must_check(); // warning: should not be ignored
     undeclared(); // warning: implicit declaration of function 'undeclared'
     switch (colour) { // warning: no case for 'GREEN'
