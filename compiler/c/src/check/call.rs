@@ -36,11 +36,11 @@ impl Parser<'_> {
         }
         if let Some(function) = function {
             let name = self.unit.names.name(self.unit[function].name);
- if name == "alloca" {
+            if name == "alloca" {
                 self.unit.allocas.push(self.unit.stmts.next_key());
             }
             self.check_format(function, &arguments);
- self.lint_size_argument(name, &arguments);
+            self.lint_size_argument(name, &arguments);
         }
         self.add_expr(ExprKind::Call { callee, arguments: arguments.into() }, result.unqualified(), span)
     }

@@ -55,13 +55,22 @@ impl Parser<'_> {
         }
         let may_be_negative = |&operand: &ExprId| match self.unit[operand].kind {
             ExprKind::Load(object) => {
-                matches!(types.kind(self.type_of(object)), TypeKind::Int(_)) && types.is_signed(self.type_of(object)) && !self.type_of(object).is_const()
+                matches!(types.kind(self.type_of(object)), TypeKind::Int(_))
+                    && types.is_signed(self.type_of(object))
+                    && !self.type_of(object).is_const()
             }
             _ => false,
         };
-        if operands.iter().any(may_be_negative) && (!matches!(op, BinaryOp::Eq | BinaryOp::Ne) || operands.iter().all(|&operand| self.unit.evaluate(operand).is_none())) {
+        if operands.iter().any(may_be_negative)
+            && (!matches!(op, BinaryOp::Eq | BinaryOp::Ne)
+                || operands.iter().all(|&operand| self.unit.evaluate(operand).is_none()))
+        {
             let [left, right] = operands.map(|operand| self.quoted_type_of(operand));
-            self.diagnostics.warn(warnings::SIGN_COMPARE, span, format!("comparing {left} with {right} makes a negative value large"));
+            self.diagnostics.warn(
+                warnings::SIGN_COMPARE,
+                span,
+                format!("comparing {left} with {right} makes a negative value large"),
+            );
         }
     }
 
@@ -73,7 +82,8 @@ impl Parser<'_> {
             && self.unit.as_variable(first) == Some(measured)
             && self.types().pointee(self.unit[measured].ty).is_some_and(|pointee| !self.types().is_pointer(pointee))
         {
-            let message = format!("this is the size of the pointer '{}', not of what it points to", self.unit.var_name(measured));
+            let message =
+                format!("this is the size of the pointer '{}', not of what it points to", self.unit.var_name(measured));
             self.diagnostics.warn(warnings::SIZEOF_POINTER_MEMACCESS, self.span_of(size), message);
         }
     }

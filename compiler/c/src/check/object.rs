@@ -222,7 +222,7 @@ impl Parser<'_> {
         }
         let size = self.size_of_type(self.type_of(operand), span);
         self.last_size_of = self.unit.as_variable(operand).map(|variable| (size, variable));
- let evaluates = self.types().is_vla(self.type_of(operand)) && self.unit.has_side_effects(operand);
+        let evaluates = self.types().is_vla(self.type_of(operand)) && self.unit.has_side_effects(operand);
         if evaluates { self.comma(operand, size) } else { size }
     }
 

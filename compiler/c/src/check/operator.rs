@@ -75,7 +75,8 @@ impl Parser<'_> {
         let operands = if types.is_arithmetic(a) && types.is_arithmetic(b) {
             self.lint_right_operand(op, a, right, span);
             self.lint_signs(op, [left, right], types.common(a, b), span);
- self.arithmetic_operands(op, a, b) } else if op.is_comparison() {
+            self.arithmetic_operands(op, a, b)
+        } else if op.is_comparison() {
             self.compared_pointers(left, right, span)
         } else {
             match (op, types.pointee(a), types.pointee(b)) {

@@ -6,7 +6,7 @@ mod real;
 pub(crate) use int::IntFormat;
 pub(crate) use real::Real;
 
-use crate::grow_stack;
+use crate::{grow_stack, limits};
 use crate::tree::*;
 use crate::types::{Type, TypeKind};
 
@@ -174,7 +174,7 @@ impl Evaluator<'_> {
             }
             Constant::Address(Base::Entity(Entity::Var(variable)), wanted) if !ty.is_volatile() => {
                 let Initializer::Parts(parts) = unit.unchanging_initializer(variable, object)? else { return None };
-                let wanted = u64::try_from(wanted).ok()?;
+                let wanted = u64::try_from(wanted).ok().filter(|_| parts.len() <= limits::SEARCHED_VALUES)?;
                 let end = wanted + unit.types.size(ty)?;
                 match *parts.iter().rev().find(|part| {
                     let bytes = part.bytes(&unit.types);

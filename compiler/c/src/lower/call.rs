@@ -32,16 +32,9 @@ impl Lowering<'_> {
         let address = self.scalar(callee);
         let result = signature.aggregate_result().map(|_| destination.unwrap_or_else(|| self.temporary(*result_type)));
         let mut values: SmallVec<[ir::Value; 8]> = result.iter().map(|place| place.address).collect();
-        for (index, &argument) in arguments.iter().enumerate() {
+        for &argument in arguments {
             values.push(match self.value(argument) {
                 Value::Scalar(value) => value,
-                // A later argument's call must not change this one.
-                Value::Aggregate(place)
-                    if unit.is_lvalue(unit.as_written(argument))
-                        && arguments[index + 1..].iter().any(|&later| unit.has_side_effects(later)) =>
-                {
-                    self.copy_to_temporary(place).address
-                }
                 value => self.spill(value, unit[argument].ty).address,
             });
         }

@@ -49,8 +49,8 @@ pub(crate) struct Parser<'a> {
     pub in_static_initializer: bool,
     /// The expression that was last found in parentheses, which some warnings respect.
     pub parenthesized: Option<ExprId>,
- /// The last `sizeof variable`, and its variable.
- pub last_size_of: Option<(ExprId, VarId)>,
+    /// The last `sizeof variable`, and its variable.
+    pub last_size_of: Option<(ExprId, VarId)>,
 
     tokens: &'a [Token],
     position: usize,
@@ -93,7 +93,7 @@ impl<'a> Parser<'a> {
             va_list_element: Type::ERROR,
             in_static_initializer: false,
             parenthesized: None,
- last_size_of: None,
+            last_size_of: None,
             tokens,
             position: 0,
             previous_span: Span::NONE,
