@@ -6,9 +6,9 @@ mod real;
 pub(crate) use int::IntFormat;
 pub(crate) use real::Real;
 
-use crate::{grow_stack, limits};
 use crate::tree::*;
 use crate::types::{Type, TypeKind};
+use crate::{grow_stack, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Constant {

@@ -1,0 +1,12 @@
+cmake_minimum_required(VERSION 3.16)
+project(sums C)
+find_package(OpenMP REQUIRED)
+find_package(OpenACC REQUIRED)
+
+add_library(openmp SHARED openmp.c)
+target_link_libraries(openmp PRIVATE OpenMP::OpenMP_C)
+add_library(openacc STATIC openacc.c)
+target_link_libraries(openacc PRIVATE OpenACC::OpenACC_C)
+add_executable(sums main.c)
+target_compile_features(sums PRIVATE c_std_11)
+target_link_libraries(sums openmp openacc)
