@@ -107,6 +107,9 @@ impl Expander {
         }
         let operands = if takes_mask(op) { &args[..args.len().min(2)] } else { args };
         self.vector = operands.iter().any(|&arg| !self.uniform[arg]);
+        if let Some(value) = self.fold(op, args) {
+            return Some(self.builder.int(ty, value));
+        }
         match *op {
             Op::LaneCount => Some(self.builder.int(ty, self.target.lanes.into())),
             Op::Unary(op) => self.rewrite_unary(op, args[0], ty),
@@ -129,6 +132,18 @@ impl Expander {
             }
             _ => None,
         }
+    }
+
+    /// The arithmetic on the lane count, which has only now become constant.
+    fn fold(&self, op: &Op, args: &[Value]) -> Option<i128> {
+        let arg = |index: usize| self.builder.body.as_bits(args[index]).map(|bits| bits as i128);
+        Some(match op {
+            Op::Cast(Cast::ZeroExtend | Cast::Truncate) => arg(0)?,
+            Op::Binary(Add, _) => arg(0)? + arg(1)?,
+            Op::Binary(Sub, _) => arg(0)? - arg(1)?,
+            Op::Binary(Mul, _) => arg(0)?.wrapping_mul(arg(1)?),
+            _ => return None,
+        })
     }
 
     fn rewrite_compare(&mut self, condition: Condition, a: Value, b: Value) -> Option<Value> {

@@ -79,7 +79,7 @@ pub fn outline(source: &Body, regular: &Regular, fuses: bool) -> (Body, Vec<Valu
         Role::Reduction(_) => builder.body.add_param(tail, builder.ty(state)),
     };
     let mut next: Values = regular.roles.iter().zip(&states).map(next).collect();
-    let rest = builder.binary(BinaryOp::Sub, left, wide_lanes);
+    let rest = builder.binary_with(BinaryOp::Sub, ArithFlags::NO_SIGNED_WRAP, left, wide_lanes);
     let goes_on = builder.compare_imm(Condition::SGt, rest, 0);
     next.push(rest);
     builder.branch(goes_on, Edge::new(head, &next), done);

@@ -33,6 +33,8 @@ pub fn splice(
     let repeats = count_repeats(builder, &regular.limit, firsts[regular.limit.counter], scalar);
     let is_long = builder.compare_imm(Condition::SGe, repeats, regular.fewest.into());
     require(builder, is_long, scalar);
+    // What the call costs in saved registers is then paid here, and not on the way to a short loop.
+    let first_rare = builder.body.layout.len();
     let lanes = versions.iter().map(|version| version.target.lanes).max().unwrap_or(1);
     for test in &hazards.tests {
         let is_safe = passes(builder, test, repeats, lanes);
@@ -47,6 +49,9 @@ pub fn splice(
     );
     dispatcher.call_widest(module, owner, builder, versions, &args, [after, scalar]);
 
+    for &block in builder.body.layout[first_rare..].iter().chain([&after]) {
+        builder.body.blocks[block].cold = true;
+    }
     builder.switch_to(after);
     let resume = |(index, (&role, &first)): (usize, (&Role, &Value))| match role {
         Role::Counter { step, .. } => advance(builder, first, repeats, step, ArithFlags::empty()),

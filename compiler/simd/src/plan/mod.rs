@@ -101,7 +101,7 @@ impl<'a> Profile<'a> {
     }
 
     fn frequency(&self, block: Block) -> f64 {
-        let rarity = if self.body.blocks[block].cold { 0.01 } else { 1.0 };
+        let rarity = if self.body.blocks[block].cold || self.forest.depth(block) == 0 { 0.01 } else { 1.0 };
         TRIPS.powi(self.forest.depth(block).min(8) as i32) * rarity
     }
 
@@ -160,10 +160,10 @@ impl<'a> Profile<'a> {
         let insts = natural.blocks.iter().flat_map(|&block| &self.body.blocks[block].insts);
         let results = insts.flat_map(|&inst| &self.body.insts[inst].results);
         let is_work = |&&result: &&Value| self.shapes.is_varying(result) && !cost::is_addressing(self.body, result);
-        // The count takes in both the full and the masked version.
+
         match (results.filter(is_work).count(), self.body.blocks[natural.header].params.iter().any(is_sum)) {
-            (..16, true) | (160.., _) => 4,
-            (..40, true) | (80.., _) => 2,
+            (..10, true) | (80.., _) => 4,
+            (..20, true) | (40.., _) => 2,
             _ => 1,
         }
     }

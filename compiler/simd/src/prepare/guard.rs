@@ -1,16 +1,20 @@
-//! Adds a version of the loop's body that needs no mask, for the iterations that fill all lanes.
+//! Puts a copy of the loop that needs no mask before it, for the iterations that fill all lanes.
 //!
 //! ```text
-//! if (lane < left) body;    =>    if (lanes - 1 < left) body; else if (lane < left) body;
+//! do if (lane < left) body;    =>    while (lanes - 1 < left) { body; if (!more) goto done; }
+//! while (more);                      if (lane < left) body;
 //! ```
 
-use ferry_ir::analysis::{Cfg, Dominators};
-use ferry_ir::{BinaryOp, Block, Body, Builder, Cast, Condition, Module, Op, Terminator, Type, Value, ValueDef};
+use ferry_ir::analysis::{Cfg, Dominators, EdgeRef, LoopForest};
+use ferry_ir::{
+    ArithFlags, BinaryOp, Block, Body, Builder, Cast, Condition, Edge, InstData, Module, Op, Terminator, Type, Value,
+    ValueDef,
+};
 
 use crate::shape::Shapes;
 
 /// In a larger body one more mask costs less than compiling the body twice.
-const MAX_DUPLICATED: usize = 300;
+const MAX_DUPLICATED: usize = 400;
 
 struct Guard {
     block: Block,
@@ -20,7 +24,7 @@ struct Guard {
     taken: usize,
 }
 
-/// Gives the number of iterations, if it is a constant.
+/// The loops must be closed. Gives the number of iterations, if it is a constant.
 pub fn add_full_version(module: &Module, builder: &mut Builder) -> Option<u64> {
     let body = &builder.body;
     let cfg = Cfg::new(body);
@@ -30,6 +34,7 @@ pub fn add_full_version(module: &Module, builder: &mut Builder) -> Option<u64> {
     let counts: Option<Vec<u64>> = guards.iter().map(|guard| first_bound(body, &cfg, guard.bound)).collect();
     for guard in guards.iter().rev() {
         duplicate(builder, guard);
+        narrow(builder, guard);
     }
     counts?.into_iter().max()
 }
@@ -39,8 +44,8 @@ fn find(body: &Body, block: Block) -> Option<Guard> {
     let Terminator::Branch(condition, _) = body.blocks[block].terminator else { return None };
     let compare = body.defining_inst(condition)?;
     let Op::Compare(condition) = compare.op else { return None };
-    let lane_first = is_lane_index(body, compare.args[0]);
-    if !lane_first && !is_lane_index(body, compare.args[1]) {
+    let lane_first = is_extension_of(body, compare.args[0], &Op::LaneIndex);
+    if !lane_first && !is_extension_of(body, compare.args[1], &Op::LaneIndex) {
         return None;
     }
     let (below, taken) = match (condition, lane_first) {
@@ -53,10 +58,10 @@ fn find(body: &Body, block: Block) -> Option<Guard> {
     Some(Guard { block, below, bound: compare.args[usize::from(lane_first)], taken })
 }
 
-fn is_lane_index(body: &Body, value: Value) -> bool {
+fn is_extension_of(body: &Body, value: Value, op: &Op) -> bool {
     body.defining_inst(value).is_some_and(|inst| match inst.op {
-        Op::Cast(Cast::ZeroExtend | Cast::SignExtend) => is_lane_index(body, inst.args[0]),
-        _ => inst.op == Op::LaneIndex,
+        Op::Cast(Cast::ZeroExtend | Cast::SignExtend) => is_extension_of(body, inst.args[0], op),
+        _ => inst.op == *op,
     })
 }
 
@@ -74,21 +79,60 @@ fn first_bound(body: &Body, cfg: &Cfg, bound: Value) -> Option<u64> {
 
 fn duplicate(builder: &mut Builder, guard: &Guard) {
     let body = &mut builder.body;
-    let Some(edge) = super::outgoing(body, guard.block).nth(guard.taken) else { return };
-    let start = body.split_edge(edge);
     let cfg = Cfg::new(body);
-    let dominators = Dominators::new(body, &cfg);
-    let region: Vec<Block> = cfg.order().iter().copied().filter(|&block| dominators.dominates(start, block)).collect();
-    if region.iter().map(|&block| body.blocks[block].insts.len()).sum::<usize>() > MAX_DUPLICATED {
+    let forest = LoopForest::new(&cfg, &Dominators::new(body, &cfg));
+    let Some(id) = forest.headed_by(guard.block) else { return };
+    let blocks = &forest.loops[id].blocks;
+    // The header runs twice where the copy hands over.
+    let is_pure = body.blocks[guard.block].insts.iter().all(|&inst| body.insts[inst].op.effects().is_pure());
+    if !is_pure || blocks.iter().map(|&block| body.blocks[block].insts.len()).sum::<usize>() > MAX_DUPLICATED {
         return;
     }
-    let full = body.duplicate_blocks(&region).block(start);
-    let partial = body.split_block(guard.block, body.blocks[guard.block].insts.len());
-    builder.switch_to(guard.block);
-    builder.loc = builder.body.blocks[partial].loc;
+    let copy = body.duplicate_blocks(blocks);
+    let header = copy.block(guard.block);
+    forest.entries(&cfg, id).for_each(|entry| body.edge_mut(entry).to = header);
+    let full = body.edge(EdgeRef { from: header, index: guard.taken as u32 }).clone();
+    let rest = Edge::new(guard.block, &body.blocks[header].params);
+    builder.switch_to(header);
+    builder.loc = builder.body.blocks[header].loc;
+    let bound = copy.value(guard.bound);
     let lanes = builder.value(Op::LaneCount, &[], Type::I32);
     let last = builder.binary_imm(BinaryOp::Sub, lanes, 1);
-    let last = builder.resize(last, builder.ty(guard.bound), false);
-    let is_full = builder.compare(guard.below, last, guard.bound);
-    builder.branch(is_full, full, partial);
+    let last = builder.resize(last, builder.ty(bound), false);
+    let is_full = builder.compare(guard.below, last, bound);
+    builder.branch(is_full, full, rest);
+    for edge in forest.exits(&builder.body, id).collect::<Vec<_>>() {
+        if edge.index == 1 && guard.below == Condition::SLt && asks_for_more(&builder.body, edge.from, guard.bound) {
+            builder.body.blocks[edge.from].terminator = Terminator::Jump(builder.body.edge(edge).clone());
+        }
+    }
+}
+
+/// Whether a block branches on `left - lanes > 0`, which cannot hold once fewer iterations are left than lanes.
+fn asks_for_more(body: &Body, block: Block, left: Value) -> bool {
+    let Terminator::Branch(test, _) = body.blocks[block].terminator else { return false };
+    let Some(test) = body.defining_inst(test).filter(|test| test.op == Op::Compare(Condition::SGt)) else {
+        return false;
+    };
+    let is_rest = |rest: &InstData| {
+        matches!(rest.op, Op::Binary(BinaryOp::Sub, flags) if flags.contains(ArithFlags::NO_SIGNED_WRAP))
+            && rest.args[0] == left
+            && is_extension_of(body, rest.args[1], &Op::LaneCount)
+    };
+    body.as_bits(test.args[1]) == Some(0) && body.defining_inst(test.args[0]).is_some_and(is_rest)
+}
+
+/// Compares in 32 bits, which takes half the registers.
+fn narrow(builder: &mut Builder, guard: &Guard) {
+    builder.switch_to(guard.block);
+    let bound = match guard.below {
+        Condition::SLt => builder.binary_imm(BinaryOp::SMax, guard.bound, 0),
+        _ => guard.bound,
+    };
+    let bound = builder.binary_imm(BinaryOp::UMin, bound, crate::plan::MAX_LANES.into());
+    let (lane, bound) = (builder.value(Op::LaneIndex, &[], Type::I32), builder.resize(bound, Type::I32, false));
+    let test = builder.compare([Condition::SLt, Condition::SGe][guard.taken], lane, bound);
+    if let Terminator::Branch(condition, _) = &mut builder.body.blocks[guard.block].terminator {
+        *condition = test;
+    }
 }

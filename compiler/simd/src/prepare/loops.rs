@@ -2,14 +2,17 @@
 //!
 //! Lanes may leave a loop in different iterations, and each must take the values of its own last iteration along.
 
-use ferry_ir::analysis::{Cfg, Dominators, Homes, LoopForest, LoopId};
-use ferry_ir::{Block, Body, Value};
+use ferry_ir::analysis::{Cfg, Dominators, EdgeRef, Homes, LoopForest, LoopId};
+use ferry_ir::{Block, Body, Terminator, Value};
 use rustc_hash::FxHashMap;
 
 pub fn close(body: &mut Body) {
     let cfg = Cfg::new(body);
     for natural in LoopForest::new(&cfg, &Dominators::new(body, &cfg)).loops.values() {
-        body.gather_edges(&natural.back_edges);
+        let is_latch = |edge: &EdgeRef| matches!(body.blocks[edge.from].terminator, Terminator::Jump(_));
+        if natural.back_edges.len() > 1 || !natural.back_edges.iter().all(is_latch) || natural.blocks.len() == 1 {
+            body.gather_edges(&natural.back_edges);
+        }
     }
     let cfg = Cfg::new(body);
     let dominators = Dominators::new(body, &cfg);

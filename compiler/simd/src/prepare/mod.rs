@@ -9,7 +9,6 @@ mod legality;
 mod loops;
 mod slots;
 
-use ferry_ir::analysis::EdgeRef;
 use ferry_ir::parallel::LanePromise;
 use ferry_ir::{BinaryOp, Block, Body, Builder, Condition, Module, Op, Terminator};
 
@@ -34,9 +33,12 @@ pub fn prepare(module: &Module, body: &Body, promise: LanePromise) -> Result<Pre
     }
     block_moves::expand(&mut builder);
     slots::share(&mut builder);
+    merge_returns(&mut builder.body);
+    loops::close(&mut builder.body);
     let iterations = guard::add_full_version(module, &mut builder);
     let mut body = builder.body;
-    merge_returns(&mut body);
+    body.remove_unreachable_blocks();
+    // The copy's values now reach the original's header.
     loops::close(&mut body);
     Ok(Prepared { body, iterations })
 }
@@ -72,9 +74,4 @@ fn merge_returns(body: &mut Body) {
     }
     body.blocks[exit].terminator = Terminator::Return(Default::default());
     body.remove_unreachable_blocks();
-}
-
-/// The edges that leave a block.
-fn outgoing(body: &Body, from: Block) -> impl Iterator<Item = EdgeRef> + use<> {
-    (0..body.blocks[from].terminator.edges().len() as u32).map(move |index| EdgeRef { from, index })
 }

@@ -151,12 +151,18 @@ pub(crate) use operands;
 impl Operand {
     /// The registers that it reads from before the instruction.
     pub fn uses(&self) -> impl Iterator<Item = Reg> + use<> {
-        let (first, second) = match *self {
+        let mut copy = *self;
+        let mut uses = copy.uses_mut().map(|reg| *reg);
+        [uses.next(), uses.next()].into_iter().flatten()
+    }
+
+    fn uses_mut(&mut self) -> impl Iterator<Item = &mut Reg> {
+        let (first, second) = match self {
             Operand::Use(reg) | Operand::UseAnywhere(reg) | Operand::FixedUse(reg, _) => (Some(reg), None),
             Operand::Tied { from: reg, .. } | Operand::Mask { mask: reg, .. } => (Some(reg), None),
-            Operand::Memory(address, _) => {
-                let base = if let Base::Reg(base) = address.base { Some(base) } else { None };
-                (base, address.index.map(|(index, _)| index))
+            Operand::Memory(Address { base, index, .. }, _) => {
+                let base = if let Base::Reg(base) = base { Some(base) } else { None };
+                (base, index.as_mut().map(|(index, _)| index))
             }
             _ => (None, None),
         };
@@ -204,6 +210,8 @@ pub enum Kind {
     /// Dropped if its results are unused.
     Value,
     Effect,
+    /// Of the whole register, from its second operand to its first.
+    Copy,
     /// Overwrites the registers that a callee may.
     Call,
 }
@@ -314,6 +322,28 @@ pub struct BlockCode {
     pub exit: Exit,
     pub cold: bool,
     pub heads_loop: bool,
+}
+
+impl BlockCode {
+    pub fn jumps_to(&self, block: usize) -> bool {
+        matches!(self.exit, Exit::Jump(to, _) if to.index() == block)
+    }
+
+    pub fn definitions(&self) -> impl Iterator<Item = VReg> {
+        let results = self.insts.iter().flat_map(Inst::operands).filter_map(|operand| operand.def());
+        self.params.iter().copied().chain(results.map(|reg| reg.vreg))
+    }
+
+    pub fn rename_uses(&mut self, mut rename: impl FnMut(VReg) -> VReg) {
+        let (test, args) = match &mut self.exit {
+            Exit::Branch(test, _) => (Some(&mut test.step), &mut [][..]),
+            Exit::Jump(_, args) => (None, &mut args[..]),
+            Exit::Return | Exit::Trap => (None, &mut [][..]),
+        };
+        let steps = self.insts.iter_mut().flat_map(|inst| &mut inst.steps).chain(test);
+        let uses = steps.flat_map(|step| &mut step.operands).flat_map(Operand::uses_mut).map(|reg| &mut reg.vreg);
+        uses.chain(args).for_each(|vreg| *vreg = rename(*vreg));
+    }
 }
 
 #[derive(Debug, Default)]

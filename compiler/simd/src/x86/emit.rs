@@ -103,7 +103,7 @@ impl<'a> Emitter<'a> {
             let code = &self.code.blocks[block.index()];
             let is_empty = block.index() != 0
                 && !code.heads_loop
-                && code.insts.iter().all(|inst| inst.steps.iter().all(|step| step.mnemonic == Step::NOTHING))
+                && code.insts.iter().all(|inst| inst.kind == Kind::Value && inst.steps[0].mnemonic == Step::NOTHING)
                 && self.edits(block).is_empty();
             match code.exit {
                 Exit::Jump(to, _) if is_empty => block = to,
@@ -125,6 +125,12 @@ impl<'a> Emitter<'a> {
                 self.copy(*from, *to);
             }
             match code.insts.get(index) {
+                Some(inst) if inst.kind == Kind::Copy => {
+                    let places = self.allocation.output.inst_allocs(number);
+                    if places[0] != places[1] {
+                        self.copy(places[1], places[0]);
+                    }
+                }
                 Some(inst) => {
                     let offset = self.assembler.offset() as u32;
                     let lines = &mut self.assembler.code.lines;

@@ -28,7 +28,7 @@ fn remove_unused(code: &mut FunctionCode) {
         for inst in &block.insts {
             let uses = || inst.operands().flat_map(Operand::uses).map(|reg| reg.vreg);
             match inst.kind {
-                Kind::Value => inst.operands().filter_map(|it| it.def()).for_each(|def| {
+                Kind::Value | Kind::Copy => inst.operands().filter_map(|it| it.def()).for_each(|def| {
                     needs[def.vreg.vreg()].extend(uses());
                 }),
                 Kind::Effect | Kind::Call => work.extend(uses()),

@@ -73,7 +73,7 @@ pub fn lane_function(slots: &str, body: &str) -> String {
             %at: i64 = sext %i
             {body}
         next:
-            %rest: i64 = sub %left, %wide_lanes
+            %rest: i64 = sub no_signed_wrap %left, %wide_lanes
             %following: i32 = add %base, %lanes
             %more: bool = sgt %rest, 0:i64
             branch %more, head(%rest, %following), done

@@ -44,6 +44,13 @@ impl Pattern {
         (0..self.span()).step_by(bytes as usize).map(move |start| lowest + start.min(self.span() - bytes))
     }
 
+    /// For small elements that lie close: the start of 16 bytes for each four lanes, which hold all their fields.
+    pub fn blocks(self) -> Option<Vec<i64>> {
+        let (lowest, reach) = ((self.stride * (self.lanes - 1)).min(0), 3 * self.stride.abs() + self.extent);
+        let start = |block: i64| (4 * block * self.stride + (3 * self.stride).min(0)).min(lowest + self.span() - 16);
+        (self.size < 4 && reach <= 16 && self.span() >= 16).then(|| (0..self.lanes / 4).map(start).collect())
+    }
+
     /// Where a lane's field is in a window, if it is.
     pub fn place(self, field: i64, lane: i64, window: i64) -> Option<i64> {
         Some(lane * self.stride + field - window).filter(|offset| (0..self.window_bytes()).contains(offset))

@@ -231,6 +231,9 @@ impl Selector<'_> {
     }
 
     fn compare_scalars(&mut self, condition: Condition, a: Value, b: Value) -> code::Test {
+        if self.bits(a).is_some() && self.bits(b).is_none() {
+            return self.compare_scalars(condition.swapped(), b, a);
+        }
         let ty = self.ty(a);
         let step = if ty.is_float() {
             let pair = if matches!(condition, Condition::FLt | Condition::FLe) { [b, a] } else { [a, b] };

@@ -36,7 +36,16 @@ pub(super) struct Records {
     /// Each strided load that is sure to run, with its offset.
     loads: Vec<(Family, i64)>,
     windows: FxHashMap<(Address, i64, Option<Reg>), Reg>,
+    /// By their origin, stride and extent.
+    blocks: FxHashMap<(Address, i64, i64), Reg>,
     delayed: Option<DelayedStores>,
+}
+
+impl Records {
+    fn forget_contents(&mut self) {
+        self.windows.clear();
+        self.blocks.clear();
+    }
 }
 
 fn bits_where(count: i64, is_set: impl Fn(i64) -> bool) -> i64 {
@@ -91,7 +100,7 @@ impl Selector<'_> {
         if !passes {
             self.finish_stores();
             if !inst.op.effects().removable() {
-                self.records.windows.clear();
+                self.records.forget_contents();
             }
         }
     }
@@ -115,8 +124,11 @@ impl Selector<'_> {
         let ty = self.ty(inst.results[0]);
         let masks = self.active(mask, width(ty));
         let load = |(mask, part): (Option<Reg>, i64)| {
-            let words =
-                self.collect_words(pattern, field, first.plus(part * pattern.lanes * pattern.stride - field), mask);
+            let origin = first.plus(part * pattern.lanes * pattern.stride - field);
+            if let Some(blocks) = pattern.blocks() {
+                return self.collect_bytes(pattern, field, origin, &blocks);
+            }
+            let words = self.collect_words(pattern, field, origin, mask);
             if pattern.size >= 4 {
                 return words;
             }
@@ -126,6 +138,25 @@ impl Selector<'_> {
             self.with_constant(BinaryOp::And, 4, lowered, ty.mask() as i64)
         };
         masks.into_iter().zip(0..).map(load).collect()
+    }
+
+    /// Gives each lane its small field, zero-extended, from the 128 bits that its block of four lanes has.
+    fn collect_bytes(&mut self, pattern: Pattern, field: i64, origin: Address, blocks: &[i64]) -> Reg {
+        const ZERO: i64 = -1;
+        let bytes = 16 * blocks.len() as u32;
+        let key = (origin, pattern.stride, pattern.extent);
+        let data = self.records.blocks.get(&key).copied().unwrap_or_else(|| {
+            let insert = if self.has_avx512() { Vinsertf32x4 } else { Vinsertf128 };
+            let first = self.load_part(4, 16, origin.plus(blocks[0]), None).sized(bytes);
+            let add = |data, (&block, place): (_, i64)| {
+                self.code.read(insert, VECTOR, bytes, operands![data, origin.plus(block), place])
+            };
+            blocks.iter().zip(0..).skip(1).fold(first, add)
+        });
+        self.records.blocks.insert(key, data);
+        let source = |byte: i64| byte / 4 * pattern.stride + field + byte % 4 - blocks[byte as usize / 16];
+        let order = self.constant(1, bytes, |byte| if byte % 4 < pattern.size { source(byte) } else { ZERO });
+        self.apply(Vpshufb, data, operands![order])
     }
 
     /// Gives each lane the 32-bit words that hold its field, from the last window that has them.
@@ -209,7 +240,7 @@ impl Selector<'_> {
 
     pub(super) fn finish_stores(&mut self) {
         let Some(DelayedStores { family, mut pattern, origin, fields }) = self.records.delayed.take() else { return };
-        self.records.windows.clear();
+        self.records.forget_contents();
         let lowest = fields.iter().map(|field| field.0).min().unwrap_or(0);
         let offsets: Vec<i64> = fields.iter().map(|field| field.0 - lowest).collect();
         let values: Vec<Parts> = fields.iter().map(|field| self.vector(field.1)).collect();
