@@ -172,7 +172,7 @@ impl CodeBuilder {
     }
 
     /// A pure instruction of which one operand defines [`result`].
-    pub fn pure_steps(&mut self, mut steps: Steps) -> Reg {
+    pub fn pure_steps(&mut self, steps: Steps) -> Reg {
         let dominates = |reg: &&Reg| self.places[self.homes[reg.vreg.vreg()].index()].dominates_current;
         if let Some(&reg) = self.made.get(&steps).and_then(|regs| regs.iter().rev().find(dominates)) {
             return reg;
@@ -187,13 +187,9 @@ impl CodeBuilder {
         let shape = operands().find_map(|operand| operand.def()).expect("a pure instruction has a result");
         let reg = self.register_in(home, shape.vreg.class(), shape.bytes);
         self.made.entry(steps.clone()).or_default().push(reg);
-        for operand in steps.iter_mut().flat_map(|step| &mut step.operands) {
-            match operand {
-                Operand::Again(again) => again.vreg = reg.vreg,
-                _ => operand.def_mut().into_iter().for_each(|def| *def = reg),
-            }
-        }
-        self.code.blocks[home.index()].insts.push(Inst { steps, kind: Kind::Value, loc: self.loc });
+        let mut inst = Inst { steps, kind: Kind::Value, loc: self.loc };
+inst.rename_result(reg.vreg);
+self.code.blocks[home.index()].insts.push(inst);
         reg
     }
 

@@ -228,6 +228,26 @@ impl Inst {
     pub fn operands(&self) -> impl Iterator<Item = &Operand> {
         self.steps.iter().flat_map(|step| &step.operands)
     }
+
+    /// For an instruction with one result.
+    pub fn rename_result(&mut self, vreg: VReg) {
+        for operand in self.steps.iter_mut().flat_map(|step| &mut step.operands) {
+            match operand {
+                Operand::Again(again) => again.vreg = vreg,
+                _ => operand.def_mut().into_iter().for_each(|def| def.vreg = vreg),
+            }
+        }
+    }
+
+    /// Its result, if that is the same wherever it runs.
+    pub fn constant(&self) -> Option<VReg> {
+        let ([step], Kind::Value) = (&self.steps[..], self.kind) else { return None };
+        let is_fixed = |operand: &Operand| {
+            matches!(operand, Operand::Immediate(_) | Operand::Again(_) | Operand::Memory(Address { base: Base::Pool, .. }, _))
+        };
+        let (&Operand::Def(result), rest) = step.operands.split_first()? else { return None };
+        rest.iter().all(is_fixed).then_some(result.vreg)
+    }
 }
 
 /// A condition on the flags. Neighbours are opposites.
@@ -334,6 +354,13 @@ impl BlockCode {
         self.params.iter().copied().chain(results.map(|reg| reg.vreg))
     }
 
+    /// What its instructions and its exit read, in order, and then what it passes on.
+    pub fn uses(&self) -> impl Iterator<Item = VReg> {
+        let operands = self.insts.iter().flat_map(Inst::operands).chain(self.exit.operands());
+        let args = if let Exit::Jump(_, args) = &self.exit { &args[..] } else { &[] };
+        operands.flat_map(Operand::uses).map(|reg| reg.vreg).chain(args.iter().copied())
+    }
+
     pub fn rename_uses(&mut self, mut rename: impl FnMut(VReg) -> VReg) {
         let (test, args) = match &mut self.exit {
             Exit::Branch(test, _) => (Some(&mut test.step), &mut [][..]),
@@ -355,4 +382,19 @@ pub struct FunctionCode {
     pub frame_bytes: u32,
     pub frame_align: u32,
     pub outgoing_bytes: u32,
+}
+
+impl FunctionCode {
+    /// The blocks of each that is not cold.
+    pub fn innermost_loops(&self) -> Vec<std::ops::Range<usize>> {
+        let mut header = None;
+        let mut loops = Vec::new();
+        for (index, block) in self.blocks.iter().enumerate() {
+            if block.heads_loop {
+                header = (!block.cold).then_some(index);
+            }
+            loops.extend(header.take_if(|header| block.jumps_to(*header)).map(|header| header..index + 1));
+        }
+        loops
+    }
 }

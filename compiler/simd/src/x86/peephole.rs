@@ -2,23 +2,19 @@
 
 use iced_x86::Mnemonic;
 use regalloc2::VReg;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::code::*;
+use super::isolate::isolate_loops;
 use super::forms::{self, Argument};
 use crate::{SimdLevel, Target};
 
 pub fn improve(code: &mut FunctionCode, target: Target) {
     remove_unused(code);
     fold_loads(code, target);
-    remove_unused(code);
-}
-
-fn uses_of(block: &BlockCode) -> impl Iterator<Item = VReg> {
-    let operands = block.insts.iter().flat_map(Inst::operands).chain(block.exit.operands());
-    let args = if let Exit::Jump(_, args) = &block.exit { &args[..] } else { &[] };
-    operands.flat_map(Operand::uses).map(|reg| reg.vreg).chain(args.iter().copied())
+isolate_loops(code);
+remove_unused(code);
 }
 
 fn remove_unused(code: &mut FunctionCode) {
@@ -81,20 +77,23 @@ fn as_load(inst: &Inst) -> Option<(VReg, Load)> {
 }
 
 /// A load with one user in its own block moves into that user, unless something between may write. So does each use
-/// of a constant, if there are too many of those to keep in registers. Other operands may be read from spill slots.
+/// of a constant, unless an innermost loop has a register to spare for it. Other operands may be read from spill slots.
 fn fold_loads(code: &mut FunctionCode, target: Target) {
     let mut counts = vec![0u32; code.registers];
-    code.blocks.iter().flat_map(uses_of).for_each(|vreg| counts[vreg.vreg()] += 1);
+    code.blocks.iter().flat_map(BlockCode::uses).for_each(|vreg| counts[vreg.vreg()] += 1);
     let loads = code.blocks.iter().flat_map(|block| &block.insts).filter_map(as_load);
-    let mut constants: FxHashMap<VReg, Load> = loads.filter(|(_, load)| load.address.base == Base::Pool).collect();
-    if constants.len() as u32 <= target.vector_registers() / 4 {
-        constants.clear();
-    }
-    for block in &mut code.blocks {
+    let constants: FxHashMap<VReg, Load> = loads.filter(|(_, load)| load.address.base == Base::Pool).collect();
+    let mut kept = vec![Vec::new(); code.blocks.len()];
+for blocks in code.innermost_loops() {
+let favourites = worth_registers(&code.blocks[blocks.clone()], &constants, target);
+kept[blocks].fill(favourites);
+}
+for (block, kept) in code.blocks.iter_mut().zip(kept) {
+let constant = |vreg| constants.get(&vreg).filter(|_| !kept.contains(&vreg));
         let mut fresh = FxHashMap::default();
         for inst in &mut block.insts {
             if let [step] = &mut inst.steps[..] {
-                fold_into(step, target, |vreg| fresh.get(&vreg).or(constants.get(&vreg)).copied());
+                fold_into(step, target, |vreg| fresh.get(&vreg).or(constant(vreg)).copied());
             }
             fresh.extend(as_load(inst).filter(|(vreg, _)| counts[vreg.vreg()] == 1));
             if inst.kind != Kind::Value {
@@ -105,6 +104,36 @@ fn fold_loads(code: &mut FunctionCode, target: Target) {
             fold_into(&mut test.step, target, |vreg| fresh.get(&vreg).copied());
         }
     }
+}
+
+/// The constants that a loop uses most, as many as there are vector registers that it has no other need for.
+fn worth_registers(blocks: &[BlockCode], constants: &FxHashMap<VReg, Load>, target: Target) -> Vec<VReg> {
+    let (mut live, mut most, mut counts) = (FxHashSet::default(), 0, FxHashMap::<VReg, u32>::default());
+    let defined: FxHashSet<VReg> = blocks.iter().flat_map(BlockCode::definitions).collect();
+    let mut invariants = FxHashSet::default();
+    for block in blocks.iter().rev().filter(|block| !block.cold) {
+        for vreg in block.uses().filter(|vreg| vreg.class() == VECTOR && !defined.contains(vreg)) {
+            match constants.contains_key(&vreg) {
+                true => *counts.entry(vreg).or_default() += 1,
+                false => _ = invariants.insert(vreg),
+            }
+        }
+        let is_own = |vreg: &VReg| vreg.class() == VECTOR && defined.contains(vreg);
+        if let Exit::Jump(_, args) = &block.exit {
+            live.extend(args.iter().copied().filter(is_own));
+        }
+        for inst in block.insts.iter().rev() {
+            inst.operands().filter_map(|operand| operand.def()).for_each(|def| _ = live.remove(&def.vreg));
+            live.extend(inst.operands().flat_map(Operand::uses).map(|reg| reg.vreg).filter(is_own));
+            most = most.max(live.len());
+        }
+        block.params.iter().for_each(|param| _ = live.remove(param));
+    }
+    const HEADROOM: usize = 2;
+    let mut favourites: Vec<VReg> = counts.keys().copied().collect();
+    favourites.sort_by_key(|vreg| (std::cmp::Reverse(counts[vreg]), *vreg));
+    favourites.truncate((target.vector_registers() as usize).saturating_sub(most + invariants.len() + HEADROOM));
+    favourites
 }
 
 fn fold_into(step: &mut Step, target: Target, load_of: impl Fn(VReg) -> Option<Load>) {

@@ -1,6 +1,6 @@
 //! Loads and stores, each in the cheapest way that its lanes' addresses allow.
 
-use ferry_ir::{Access, BinaryOp, Condition, InstData, Type, Value};
+use ferry_ir::{Access, BinaryOp, Condition, Constant, InstData, Op, Type, Value};
 use iced_x86::Mnemonic::*;
 use smallvec::smallvec;
 
@@ -8,7 +8,7 @@ use super::address::LaneAddresses;
 use super::tables::{self, MOVE_MASKED, MOVE_VECTOR};
 use super::{Parts, Selector, width};
 use crate::shape::likely_stride;
-use crate::terms::Term;
+use crate::terms::{Sum, Term};
 use crate::x86::code::{Address, GENERAL, Operand, Reg, VECTOR, operands};
 
 impl Selector<'_> {
@@ -35,7 +35,10 @@ impl Selector<'_> {
             bytes if access.align >= bytes => selector.gather_small(ty, &addresses, mask),
             _ => selector.results_by_lane(inst, mask).swap_remove(0),
         };
-        let contiguous = |selector: &mut Self, first| selector.load_contiguous(ty, first, mask);
+        if self.is_private_row(ty, inst.args[0]) {
+return self.load_contiguous(ty, addresses.first, None);
+}
+let contiguous = |selector: &mut Self, first| selector.load_contiguous(ty, first, mask);
         let can_mask = self.can_mask(ty, mask);
         match (&addresses.varying[..], addresses.stride) {
             ([], stride) if stride == ty.bytes().into() && can_mask => contiguous(self, addresses.first),
@@ -55,7 +58,12 @@ impl Selector<'_> {
         if self.shapes.is_uniform(pointer) {
             let last = self.last_active(value, mask);
             return self.store_scalar(ty, addresses.first, last);
-        }
+}
+if let Some(mask) = mask.filter(|_| self.is_private_row(ty, pointer)) {
+let (old, new, masks) = (self.load_contiguous(ty, addresses.first, None), self.vector(value), self.mask(mask, width(ty)));
+let merged: Parts = (0..new.len()).map(|part| self.blend(width(ty), masks[part], new[part], old[part])).collect();
+return self.store_contiguous(ty, addresses.first, &merged, None);
+}
         let scattered = |selector: &mut Self| {
             if selector.has_avx512() && ty.bytes() >= 4 {
                 selector.scatter(&addresses, value, mask);
@@ -80,6 +88,20 @@ impl Selector<'_> {
             }
             _ => drop(scattered(self)),
         }
+    }
+
+    /// Whether a pointer is sure to lead each lane to its own copy of one element of a slot. Such an access needs no
+    /// mask, and a load gets what was just stored much sooner without one.
+    fn is_private_row(&self, ty: Type, pointer: Value) -> bool {
+        let Sum { constant, terms } = Sum::of(self.body, self.shapes, pointer);
+        let (size, lanes) = (i64::from(ty.bytes()), i64::from(self.target.lanes));
+        let is_lane = |term: &Term| term.factor == size && self.body.defining_inst(term.value).is_some_and(|it| it.op == Op::LaneIndex);
+        let holds_row = |term: &Term| {
+            let Some(Constant::Slot(slot)) = self.body.as_constant(term.value) else { return false };
+            let slot = &self.body.slots[slot];
+            term.factor == 1 && !slot.shared_by_lanes && (0..=(slot.size as i64 - size) * lanes).contains(&constant)
+        };
+        terms.len() == 2 && terms.iter().any(is_lane) && terms.iter().any(holds_row)
     }
 
     /// AVX2 cannot mask the bytes and words of a load or store.
