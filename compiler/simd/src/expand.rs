@@ -306,17 +306,14 @@ impl Expander {
             let (yes, no) = (self.builder.int(to, if signed { -1 } else { 1 }), self.builder.int(to, 0));
             return Some(self.builder.select(value, yes, no));
         }
-        if !self.vector || !is_small(from) {
+        if !self.vector || !is_small(from) || signed && to == Type::I32 {
             return None;
         }
         let raw = self.builder.cast(Cast::Bits, value, Type::I32);
-        let unused = i128::from(32 - from.bits());
+
         let is_loaded = self.builder.body.defining_inst(value).is_some_and(|inst| matches!(inst.op, Op::Load(_)));
         let word = match (signed, is_loaded) {
-            (true, _) => {
-                let raised = self.with(Shl, raw, unused);
-                self.with(AShr, raised, unused)
-            }
+            (true, _) => self.cast(Cast::SignExtend, value, Type::I32),
             (false, true) => raw,
             (false, false) => self.with(And, raw, from.mask() as i128),
         };

@@ -188,8 +188,8 @@ impl CodeBuilder {
         let reg = self.register_in(home, shape.vreg.class(), shape.bytes);
         self.made.entry(steps.clone()).or_default().push(reg);
         let mut inst = Inst { steps, kind: Kind::Value, loc: self.loc };
-inst.rename_result(reg.vreg);
-self.code.blocks[home.index()].insts.push(inst);
+        inst.rename_result(reg.vreg);
+        self.code.blocks[home.index()].insts.push(inst);
         reg
     }
 

@@ -229,6 +229,10 @@ impl Inst {
         self.steps.iter().flat_map(|step| &step.operands)
     }
 
+    pub fn uses_mut(&mut self) -> impl Iterator<Item = &mut VReg> {
+        self.steps.iter_mut().flat_map(|step| &mut step.operands).flat_map(Operand::uses_mut).map(|reg| &mut reg.vreg)
+    }
+
     /// For an instruction with one result.
     pub fn rename_result(&mut self, vreg: VReg) {
         for operand in self.steps.iter_mut().flat_map(|step| &mut step.operands) {
@@ -243,7 +247,10 @@ impl Inst {
     pub fn constant(&self) -> Option<VReg> {
         let ([step], Kind::Value) = (&self.steps[..], self.kind) else { return None };
         let is_fixed = |operand: &Operand| {
-            matches!(operand, Operand::Immediate(_) | Operand::Again(_) | Operand::Memory(Address { base: Base::Pool, .. }, _))
+            matches!(
+                operand,
+                Operand::Immediate(_) | Operand::Again(_) | Operand::Memory(Address { base: Base::Pool, .. }, _)
+            )
         };
         let (&Operand::Def(result), rest) = step.operands.split_first()? else { return None };
         rest.iter().all(is_fixed).then_some(result.vreg)
@@ -327,6 +334,15 @@ impl Exit {
         }
     }
 
+    pub fn uses_mut(&mut self) -> impl Iterator<Item = &mut VReg> {
+        let (operands, args): (&mut [Operand], &mut [VReg]) = match self {
+            Exit::Branch(test, _) => (&mut test.step.operands, &mut []),
+            Exit::Jump(_, args) => (&mut [], args),
+            Exit::Return | Exit::Trap => (&mut [], &mut []),
+        };
+        operands.iter_mut().flat_map(Operand::uses_mut).map(|reg| &mut reg.vreg).chain(args)
+    }
+
     pub fn operands(&self) -> &[Operand] {
         match self {
             Exit::Branch(test, _) => &test.step.operands,
@@ -362,14 +378,8 @@ impl BlockCode {
     }
 
     pub fn rename_uses(&mut self, mut rename: impl FnMut(VReg) -> VReg) {
-        let (test, args) = match &mut self.exit {
-            Exit::Branch(test, _) => (Some(&mut test.step), &mut [][..]),
-            Exit::Jump(_, args) => (None, &mut args[..]),
-            Exit::Return | Exit::Trap => (None, &mut [][..]),
-        };
-        let steps = self.insts.iter_mut().flat_map(|inst| &mut inst.steps).chain(test);
-        let uses = steps.flat_map(|step| &mut step.operands).flat_map(Operand::uses_mut).map(|reg| &mut reg.vreg);
-        uses.chain(args).for_each(|vreg| *vreg = rename(*vreg));
+        let uses = self.insts.iter_mut().flat_map(Inst::uses_mut).chain(self.exit.uses_mut());
+        uses.for_each(|vreg| *vreg = rename(*vreg));
     }
 }
 

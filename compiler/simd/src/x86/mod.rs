@@ -24,7 +24,7 @@ pub const CODE_ALIGNMENT: u32 = 64;
 pub fn compile(module: &Module, body: &Body, shapes: &Shapes, target: Target) -> Result<MachineCode, Refusal> {
     let mut code = select::select(module, body, shapes, target)?;
     peephole::improve(&mut code, target);
-    
+
     let allocation = allocate::allocate(&code, target)?;
     emit::emit(&code, &allocation, target)
 }

@@ -6,15 +6,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::code::*;
-use super::isolate::isolate_loops;
 use super::forms::{self, Argument};
+use super::isolate::{Constants, isolate_loops};
 use crate::{SimdLevel, Target};
 
 pub fn improve(code: &mut FunctionCode, target: Target) {
     remove_unused(code);
-    fold_loads(code, target);
-isolate_loops(code);
-remove_unused(code);
+    let constants = fold_loads(code, target);
+    remove_unused(code);
+    isolate_loops(code, &constants);
+    remove_unused(code);
 }
 
 fn remove_unused(code: &mut FunctionCode) {
@@ -77,37 +78,52 @@ fn as_load(inst: &Inst) -> Option<(VReg, Load)> {
 }
 
 /// A load with one user in its own block moves into that user, unless something between may write. So does each use
-/// of a constant, unless an innermost loop has a register to spare for it. Other operands may be read from spill slots.
-fn fold_loads(code: &mut FunctionCode, target: Target) {
+/// of a constant, or else it is loaded just before, unless an innermost loop has a register to spare for it. Other
+/// operands may be read from spill slots.
+fn fold_loads(code: &mut FunctionCode, target: Target) -> Constants {
     let mut counts = vec![0u32; code.registers];
     code.blocks.iter().flat_map(BlockCode::uses).for_each(|vreg| counts[vreg.vreg()] += 1);
-    let loads = code.blocks.iter().flat_map(|block| &block.insts).filter_map(as_load);
-    let constants: FxHashMap<VReg, Load> = loads.filter(|(_, load)| load.address.base == Base::Pool).collect();
+    let insts = code.blocks.iter().flat_map(|block| &block.insts);
+    let constants: Constants = insts.filter_map(|inst| Some((inst.constant()?, inst.clone()))).collect();
     let mut kept = vec![Vec::new(); code.blocks.len()];
-for blocks in code.innermost_loops() {
-let favourites = worth_registers(&code.blocks[blocks.clone()], &constants, target);
-kept[blocks].fill(favourites);
-}
-for (block, kept) in code.blocks.iter_mut().zip(kept) {
-let constant = |vreg| constants.get(&vreg).filter(|_| !kept.contains(&vreg));
-        let mut fresh = FxHashMap::default();
-        for inst in &mut block.insts {
+    for blocks in code.innermost_loops() {
+        let favourites = worth_registers(&code.blocks[blocks.clone()], &constants, target);
+        kept[blocks].fill(favourites);
+    }
+    for (block, kept) in code.blocks.iter_mut().zip(kept) {
+        let constant = |vreg: VReg| constants.get(&vreg).filter(|_| !kept.contains(&vreg));
+        let mut reload = |vreg: VReg, insts: &mut Vec<Inst>| {
+            let Some(mut load) = constant(vreg).cloned() else { return vreg };
+            let fresh = VReg::new(code.registers, vreg.class());
+            code.registers += 1;
+            load.rename_result(fresh);
+            insts.push(load);
+            fresh
+        };
+        let mut recent = FxHashMap::default();
+        for mut inst in std::mem::take(&mut block.insts) {
             if let [step] = &mut inst.steps[..] {
-                fold_into(step, target, |vreg| fresh.get(&vreg).or(constant(vreg)).copied());
+                fold_into(step, target, |vreg| {
+                    recent.get(&vreg).copied().or_else(|| Some(as_load(constant(vreg)?)?.1))
+                });
             }
-            fresh.extend(as_load(inst).filter(|(vreg, _)| counts[vreg.vreg()] == 1));
+            inst.uses_mut().for_each(|vreg| *vreg = reload(*vreg, &mut block.insts));
+            recent.extend(as_load(&inst).filter(|(vreg, _)| counts[vreg.vreg()] == 1 && !kept.contains(vreg)));
             if inst.kind != Kind::Value {
-                fresh.clear();
+                recent.clear();
             }
+            block.insts.push(inst);
         }
         if let Exit::Branch(test, _) = &mut block.exit {
-            fold_into(&mut test.step, target, |vreg| fresh.get(&vreg).copied());
+            fold_into(&mut test.step, target, |vreg| recent.get(&vreg).copied());
         }
+        block.exit.uses_mut().for_each(|vreg| *vreg = reload(*vreg, &mut block.insts));
     }
+    constants
 }
 
 /// The constants that a loop uses most, as many as there are vector registers that it has no other need for.
-fn worth_registers(blocks: &[BlockCode], constants: &FxHashMap<VReg, Load>, target: Target) -> Vec<VReg> {
+fn worth_registers(blocks: &[BlockCode], constants: &Constants, target: Target) -> Vec<VReg> {
     let (mut live, mut most, mut counts) = (FxHashSet::default(), 0, FxHashMap::<VReg, u32>::default());
     let defined: FxHashSet<VReg> = blocks.iter().flat_map(BlockCode::definitions).collect();
     let mut invariants = FxHashSet::default();

@@ -36,12 +36,18 @@ impl Selector<'_> {
             _ => selector.results_by_lane(inst, mask).swap_remove(0),
         };
         if self.is_private_row(ty, inst.args[0]) {
-return self.load_contiguous(ty, addresses.first, None);
-}
-let contiguous = |selector: &mut Self, first| selector.load_contiguous(ty, first, mask);
+            return self.load_contiguous(ty, addresses.first, None);
+        }
+        let contiguous = |selector: &mut Self, first| selector.load_contiguous(ty, first, mask);
         let can_mask = self.can_mask(ty, mask);
         match (&addresses.varying[..], addresses.stride) {
-            ([], stride) if stride == ty.bytes().into() && can_mask => contiguous(self, addresses.first),
+            ([], stride) if stride == ty.bytes().into() && can_mask => {
+                if ty.bytes() < 4 {
+                    let signed = self.load_signed(ty, addresses.first, mask);
+                    self.sign_extended.insert(inst.results[0], signed);
+                }
+                contiguous(self, addresses.first)
+            }
             ([], stride) if let Some(pattern) = self.load_pattern(ty, stride, mask) => {
                 self.load_strided(inst, pattern, addresses.first, mask)
             }
@@ -58,12 +64,14 @@ let contiguous = |selector: &mut Self, first| selector.load_contiguous(ty, first
         if self.shapes.is_uniform(pointer) {
             let last = self.last_active(value, mask);
             return self.store_scalar(ty, addresses.first, last);
-}
-if let Some(mask) = mask.filter(|_| self.is_private_row(ty, pointer)) {
-let (old, new, masks) = (self.load_contiguous(ty, addresses.first, None), self.vector(value), self.mask(mask, width(ty)));
-let merged: Parts = (0..new.len()).map(|part| self.blend(width(ty), masks[part], new[part], old[part])).collect();
-return self.store_contiguous(ty, addresses.first, &merged, None);
-}
+        }
+        if let Some(mask) = mask.filter(|_| self.is_private_row(ty, pointer)) {
+            let (old, new, masks) =
+                (self.load_contiguous(ty, addresses.first, None), self.vector(value), self.mask(mask, width(ty)));
+            let merged: Parts =
+                (0..new.len()).map(|part| self.blend(width(ty), masks[part], new[part], old[part])).collect();
+            return self.store_contiguous(ty, addresses.first, &merged, None);
+        }
         let scattered = |selector: &mut Self| {
             if selector.has_avx512() && ty.bytes() >= 4 {
                 selector.scatter(&addresses, value, mask);
@@ -95,7 +103,9 @@ return self.store_contiguous(ty, addresses.first, &merged, None);
     fn is_private_row(&self, ty: Type, pointer: Value) -> bool {
         let Sum { constant, terms } = Sum::of(self.body, self.shapes, pointer);
         let (size, lanes) = (i64::from(ty.bytes()), i64::from(self.target.lanes));
-        let is_lane = |term: &Term| term.factor == size && self.body.defining_inst(term.value).is_some_and(|it| it.op == Op::LaneIndex);
+        let is_lane = |term: &Term| {
+            term.factor == size && self.body.defining_inst(term.value).is_some_and(|it| it.op == Op::LaneIndex)
+        };
         let holds_row = |term: &Term| {
             let Some(Constant::Slot(slot)) = self.body.as_constant(term.value) else { return false };
             let slot = &self.body.slots[slot];
@@ -160,6 +170,16 @@ return self.store_contiguous(ty, addresses.first, &merged, None);
         let bytes = self.target.register_bytes(width(ty));
         let pieces = self.pieces(ty, first, mask);
         pieces.into_iter().map(|(address, mask)| self.load_part(ty.bytes(), bytes, address, mask)).collect()
+    }
+
+    fn load_signed(&mut self, ty: Type, first: Address, mask: Option<Value>) -> Parts {
+        let (mnemonic, bytes) = (if ty == Type::I8 { Vpmovsxbd } else { Vpmovsxwd }, self.target.register_bytes(4));
+        let pieces = self.pieces(ty, first, mask);
+        let load = |(address, mask): (Address, Option<Reg>)| {
+            let mask = mask.map(|mask| Operand::Mask { mask, zeroing: true });
+            self.code.read(mnemonic, VECTOR, bytes, &mask.into_iter().chain([address.into()]).collect::<Vec<_>>())
+        };
+        pieces.into_iter().map(load).collect()
     }
 
     /// Fills a register of `bytes` from elements of `size` in memory.

@@ -14,6 +14,7 @@ impl Selector<'_> {
         let element = width(ty);
         match inst.op {
             _ if ty == Type::Bool => self.mask_result(inst),
+            Op::Cast(Cast::SignExtend) if self.ty(args[0]).bytes() < 4 => self.extend_sign(args[0]),
             Op::Cast(cast) => {
                 let parts = self.vector(args[0]);
                 self.convert(cast, &parts, width(self.ty(args[0])), element)
@@ -32,6 +33,17 @@ impl Selector<'_> {
             Op::Binary(op, _) => self.integer_result(op, args, element),
             _ => self.integer_result(BinaryOp::Add, args, element),
         }
+    }
+
+    /// From a small integer to 32 bits.
+    fn extend_sign(&mut self, value: Value) -> Parts {
+        if let Some(loaded) = self.sign_extended.get(&value) {
+            return loaded.clone();
+        }
+        let (parts, unused) = (self.vector(value), i64::from(32 - self.ty(value).bits()));
+        let extend =
+            |part| [BinaryOp::Shl, BinaryOp::AShr].into_iter().fold(part, |part, op| self.shift(op, 4, part, unused));
+        parts.into_iter().map(extend).collect()
     }
 
     fn integer_result(&mut self, op: BinaryOp, args: &[Value], element: u32) -> Parts {

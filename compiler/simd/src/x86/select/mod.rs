@@ -51,6 +51,7 @@ pub fn select(module: &Module, body: &Body, shapes: &Shapes, target: Target) -> 
         blocks: SecondaryMap::new(),
         scalars: SecondaryMap::new(),
         vectors: SecondaryMap::new(),
+        sign_extended: FxHashMap::default(),
     };
     selector.place_slots();
     selector.receive_params();
@@ -75,6 +76,8 @@ struct Selector<'a> {
     scalars: SecondaryMap<Value, Option<Reg>>,
     /// The parts of varying values and masks, and of uniform values that were loaded into all lanes.
     vectors: SecondaryMap<Value, Parts>,
+    /// Small integers that were also loaded with their signs.
+    sign_extended: FxHashMap<Value, Parts>,
 }
 
 /// The bytes that one lane of a type takes in a register.

@@ -185,25 +185,35 @@ impl Selector<'_> {
     }
 
     fn merge(&mut self, Merge(sources): Merge) -> Reg {
-        let mut sources = sources.into_iter();
-        let (first, mut places) = sources.next().expect("every window and every part has an element");
-        let (words, mut merged) = (places.len() as i64, first);
-        let place = |places: &[Option<i64>], word: i64| places[word as usize];
-        if !self.has_avx512() || sources.len() == 0 {
-            merged = self.permute_words(first, &places);
-        }
-        for (data, fresh) in sources {
-            merged = if self.has_avx512() {
-                let source = |word| place(&fresh, word).map(|source| words + source).or(place(&places, word));
-                let order = self.constant(4, data.bytes, |word| source(word).unwrap_or(0));
-                places = (0..words).map(Some).collect();
-                self.code.update(Vpermt2d, merged, operands![order, data])
-            } else {
-                let moved = self.permute_words(data, &fresh);
-                self.apply(Vpblendd, merged, operands![moved, bits_where(words, |word| place(&fresh, word).is_some())])
+        let mut merged: Option<Reg> = None;
+        // AVX-512 permutes two registers at once.
+        for group in sources.chunks(1 + usize::from(self.has_avx512())) {
+            let words = group[0].1.len() as i64;
+            let source = |word: i64| {
+                group
+                    .iter()
+                    .enumerate()
+                    .rev()
+                    .find_map(|(side, (_, places))| Some(side as i64 * words + places[word as usize]?))
             };
+            let moved = match group {
+                [(low, _), (high, _)] => {
+                    let order = self.constant(4, low.bytes, |word| source(word).unwrap_or(0));
+                    self.code.update(Vpermi2d, order, operands![*low, *high])
+                }
+                _ => self.permute_words(group[0].0, &group[0].1),
+            };
+            let fresh = bits_where(words, |word| source(word).is_some());
+            merged = Some(match merged {
+                Some(earlier) if self.has_avx512() => {
+                    let fresh = self.opmask(fresh);
+                    self.blend(4, fresh, moved, earlier)
+                }
+                Some(earlier) => self.apply(Vpblendd, earlier, operands![moved, fresh]),
+                None => moved,
+            });
         }
-        merged
+        merged.expect("every window and every part has an element")
     }
 
     fn permute_words(&mut self, data: Reg, places: &[Option<i64>]) -> Reg {
