@@ -1,6 +1,7 @@
 // Each built-in function gives the same answer when folded and at run time.
 // flags: -lm
 #include "check.h"
+#include <cpuid.h>
 #include <errno.h>
 #include <float.h>
 #include <limits.h>
@@ -54,6 +55,11 @@ int main(void)
     CHECK(__builtin_types_compatible_p(const int[], int[3]) + __builtin_types_compatible_p(long, long long), 1);
     CHECK(__builtin_expect(HIDDEN(5), 0), 5);
     CHECK(__builtin_strlen("four") + __builtin_abs(HIDDEN(-3)) + __builtin_powi(HIDDEN(2.0), 3), 15);
+
+    unsigned eax, ebx, ecx, edx;
+    __cpuid(1, eax, ebx, ecx, edx);
+    __builtin_cpu_init();
+    CHECK(__builtin_cpu_supports("sse2") && !__builtin_cpu_supports("popcnt") == !(ecx & bit_POPCNT), 1);
 
     errno = 0;
     CHECK(isnan(sqrt(HIDDEN(-1.0))) && errno == EDOM, 1);

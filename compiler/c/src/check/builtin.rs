@@ -39,7 +39,9 @@ pub(crate) enum Intrinsic {
     File,
     Function,
     Pause,
-    /// A function of libgcc's, which takes a floating value and an `int`.
+    CpuInit,
+    CpuSupports,
+    /// It takes a floating value and an `int`.
     Power(FloatKind),
     Atomic(AtomicCall),
 }
@@ -49,7 +51,7 @@ pub(crate) fn find(name: &str) -> Option<Intrinsic> {
     Some(match name {
         "va_start" | "c23_va_start" => Intrinsic::VaList(Builtin::VaStart),
         "va_copy" => Intrinsic::VaList(Builtin::VaCopy),
-        "va_end" | "prefetch" | "__clear_cache" | "cpu_init" => Intrinsic::Hint,
+        "va_end" | "prefetch" | "__clear_cache" => Intrinsic::Hint,
         "va_arg_pack" | "va_arg_pack_len" => Intrinsic::Fixed(Builtin::VaArgPack, &[], Type::INT),
         "unreachable" => Intrinsic::Fixed(Builtin::Unreachable, &[], Type::VOID),
         "trap" => Intrinsic::Fixed(Builtin::Trap, &[], Type::VOID),
@@ -77,6 +79,8 @@ pub(crate) fn find(name: &str) -> Option<Intrinsic> {
         "LINE" => Intrinsic::Line,
         "FILE" => Intrinsic::File,
         "FUNCTION" => Intrinsic::Function,
+        "cpu_init" => Intrinsic::CpuInit,
+        "cpu_supports" => Intrinsic::CpuSupports,
         "ia32_pause" => Intrinsic::Pause,
         _ => return find_bits(name).or_else(|| find_overflow(name)).or_else(|| find_floating(name)),
     })
@@ -140,8 +144,8 @@ impl Intrinsic {
             VaList(Builtin::VaStart) => return (1, 2),
             Atomic(call) => return call.arity(),
             Fixed(_, parameters, _) => parameters.len(),
-            Infinity(_) | Line | File | Function | Pause => 0,
-            Bits(..) | Frame(_) | ConstantP | ClassifyType | Nan(..) => 1,
+            Infinity(_) | Line | File | Function | Pause | CpuInit => 0,
+            Bits(..) | Frame(_) | ConstantP | ClassifyType | Nan(..) | CpuSupports => 1,
             VaList(_) | ObjectSize | Compare(_) | Power(_) => 2,
             Overflow(..) => 3,
             Floating(Builtin::Classify, _) => 6,
@@ -248,13 +252,9 @@ impl Parser<'_> {
             Intrinsic::Line => self.int_constant(self.diagnostics.sources.locate(span).line.into(), Type::INT, span),
             Intrinsic::File => self.string_constant(self.diagnostics.sources.locate(span).file, span),
             Intrinsic::Function => self.function_name(span),
-            Intrinsic::Pause => {
-                let (template, clobbers) = ("pause".to_owned(), vec!["memory".to_owned()]);
-                let asm =
-                    Asm { template, basic: false, volatile: true, outputs: Vec::new(), inputs: Vec::new(), clobbers };
-                let statements = [self.add_stmt(StmtKind::Asm(Box::new(asm)), span)].into();
-                self.add_expr(ExprKind::Statements { statements, value: None }, Type::VOID, span)
-            }
+            Intrinsic::Pause => self.pause(span),
+            Intrinsic::CpuInit => self.cpu_init(span)?,
+            Intrinsic::CpuSupports => self.cpu_supports(arguments[0], span)?,
             Intrinsic::Power(kind) => {
                 let name = ["powf", "pow", "powl", "powf128"][kind.format() as usize];
                 let callee = self.library_function(name, span).ok_or("has no library function")?;

@@ -10,6 +10,7 @@ use crate::types::{FloatKind, IntKind, Qualifiers, Signature, Type};
 
 const FUNCTIONS: &[(&str, &[&str])] = &[
     ("v", &["abort"]),
+    ("i", &["__cpu_indicator_init"]),
     ("vi", &["exit", "_exit", "_Exit"]),
     ("ii", &["abs", "putchar", "tolower", "toupper", "isalnum", "isalpha", "isdigit", "islower", "isspace", "isupper"]),
     ("ii", &["iscntrl", "isgraph", "isprint", "ispunct", "isxdigit", "isblank"]),

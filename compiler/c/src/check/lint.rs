@@ -138,7 +138,7 @@ impl Parser<'_> {
     }
 
     /// For an expression statement.
-    pub(crate) fn lint_discarded(&self, expr: ExprId, first_token: Span) {
+    pub(crate) fn lint_discarded(&mut self, expr: ExprId, first_token: Span) {
         let Expr { ref kind, ty, span } = self.unit[expr];
         match *kind {
             ExprKind::Call { callee, .. } => {
@@ -148,7 +148,12 @@ impl Parser<'_> {
                     self.diagnostics.warn(warnings::UNUSED_RESULT, span, message);
                 }
             }
-            ExprKind::Assign { .. } | ExprKind::CompoundAssign { .. } | ExprKind::Step { .. } => {}
+            ExprKind::Assign { target, .. } => {
+                if let ExprKind::Var(variable) = self.unit[target].kind {
+                    self.unit[variable].assignments += 1;
+                }
+            }
+            ExprKind::CompoundAssign { .. } | ExprKind::Step { .. } => {}
             _ if self.types().is_void(ty) || ty.is_error() || ty.is_volatile() || self.is_from_macro(first_token) => {}
             _ if self.unit.has_side_effects(expr) => {}
             _ => self.diagnostics.warn(warnings::UNUSED_VALUE, span, "this statement has no effect"),
@@ -257,7 +262,7 @@ impl Parser<'_> {
                 }
                 ExprKind::Var(id) => {
                     let variable = &self.unit[id];
-                    let is_unset = variable.init.is_none() && variable.assignments == 0 && !variable.address_taken;
+                    let is_unset = variable.init.is_none() && !variable.assigned && !variable.address_taken;
                     let is_plain = self.types().is_scalar(variable.ty)
                         && !self.types().is_complex(variable.ty)
                         && !variable.ty.is_volatile();

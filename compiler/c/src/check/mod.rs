@@ -6,6 +6,7 @@ mod atomic;
 pub(crate) mod builtin;
 mod call;
 mod convert;
+mod cpu;
 mod flow;
 mod format;
 pub(crate) mod library;

@@ -238,7 +238,7 @@ impl Parser<'_> {
             return self.poisoned(span);
         }
         if let ExprKind::Var(variable) = self.unit[target].kind {
-            self.unit[variable].assignments += 1;
+            self.unit[variable].assigned = true;
         }
         let ty = self.type_of(target).unqualified();
         let value = self.convert_for(Purpose::Assignment, value, ty);

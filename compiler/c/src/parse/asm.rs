@@ -67,8 +67,7 @@ impl Parser<'_> {
         } else if self.require_modifiable(value)
             && let ExprKind::Var(variable) = self.unit[value].kind
         {
-            self.unit[variable].assignments += 1;
-            self.unit[variable].uses += 1;
+            self.unit[variable].assigned = true;
         }
         let ty = self.type_of(value);
         if !in_memory && !ty.is_error() && (!self.types().is_scalar(ty) || self.types().is_complex(ty)) {

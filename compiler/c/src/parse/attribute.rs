@@ -141,7 +141,9 @@ fn without_underscores(name: &str) -> &str {
 
 /// The answer to `__has_attribute`.
 pub fn has_attribute(name: &str) -> bool {
-    !matches!(meaning(without_underscores(name)), None | Some(Meaning::Refused | Meaning::VectorSize))
+    let name = without_underscores(name);
+    // Programs take `target` as a promise of the intrinsics headers.
+    !matches!(meaning(name), None | Some(Meaning::Refused | Meaning::VectorSize)) && !name.starts_with("target")
 }
 
 /// The answer to `__has_c_attribute`.

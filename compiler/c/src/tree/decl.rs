@@ -38,9 +38,11 @@ pub(crate) struct Var {
     pub init: Option<Initializer>,
     /// By `&` or by array decay, in the code parsed so far.
     pub address_taken: bool,
-    /// How often expressions name it, and how many of those only assign to it.
+    /// How often expressions name it, and how many of those are statements that only assign to it.
     pub uses: u32,
     pub assignments: u32,
+    /// Something other than its initializer gives it a value.
+    pub assigned: bool,
     /// The function whose body or parameter list declares it, unless it has linkage.
     pub owner: Option<FunctionId>,
     pub attributes: Attributes,
@@ -74,6 +76,7 @@ impl Var {
             address_taken: false,
             uses: 0,
             assignments: 0,
+            assigned: false,
             owner: None,
             attributes: Attributes::default(),
         }

@@ -39,6 +39,9 @@ int idioms(int n, const char *text, __attribute__((unused)) int spare)
     (void)read_only;
     while ((n = getchar()))
         NOTHING(n);
+    int tested;
+    if ((tested = getchar()) == EOF)
+        return 0;
     n && puts(text);
     printf("%*.*s %zu %hhu %% %m\n", n, n, text, sizeof sized, all);
     sscanf(text, "%*d %[^]%] %d", (char *)0, &n);
