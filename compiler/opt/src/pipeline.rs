@@ -5,7 +5,7 @@ use ferry_ir::{Attributes, Body, EntitySet, FuncId, Module, Slot, verify_body};
 use crate::context::Context;
 use crate::flow::{constants, dead_code, selects, tables, tail_recursion, threading, tidy};
 use crate::inline::{self, Callees, calls_returns_twice};
-use crate::loops::{has_cycle, hoist, rotate, sink_stores, strength, unroll};
+use crate::loops::{has_cycle, hoist, rotate, sink, sink_stores, strength, unroll};
 use crate::memory::{dead_stores, promote, split};
 use crate::{Failure, Options, Target, attributes, division, simplify};
 
@@ -109,6 +109,7 @@ impl<'a> Pipeline<'a> {
                 self.run("dead code", dead_code::run)?;
                 self.run("hoist", hoist::run)?;
             }
+            self.run("sink", sink::run)?;
             self.run("tidy", tidy::run)?;
             self.body.compact();
         }

@@ -62,6 +62,19 @@ impl<'a> Evolution<'a> {
         polynomial
     }
 
+    /// A polynomial that equals a narrow integer modulo its width, and so equals it outright if it is in range.
+    pub fn wrapping(&mut self, value: Value, reading: Reading, depth: u32) -> Polynomial<Atom> {
+        let body = self.body;
+        let mut operand = |value| self.wrapping(value, reading, depth + 1);
+        let found = match Expr::of(body, value).filter(|_| depth < 8) {
+            Some(Expr::Binary(BinaryOp::Add, _, a, b)) => Some(operand(a).plus(&operand(b))),
+            Some(Expr::Binary(BinaryOp::Sub, _, a, b)) => Some(operand(a).minus(&operand(b))),
+            Some(Expr::Binary(BinaryOp::Mul, _, a, b)) => Some(operand(a).times(&operand(b))),
+            _ => body.as_signed(value).map(Polynomial::constant),
+        };
+        found.filter(Polynomial::is_small).unwrap_or_else(|| self.of(value, reading))
+    }
+
     pub fn is_inside(&self, id: LoopId, value: Value) -> bool {
         self.homes.of_value(self.body, value).is_some_and(|home| self.shape.forest.contains(id, home))
     }

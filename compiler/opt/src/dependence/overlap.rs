@@ -46,10 +46,11 @@ pub fn judge(
 }
 
 /// The bytes that an access touches.
-#[derive(Clone, PartialEq, Eq, Hash)]
 struct Span {
     start: Sum,
     size: Sum,
+    /// The start is right if none of these is negative.
+    margins: Vec<Sum>,
 }
 
 struct Judge<'a, 'b> {
@@ -88,7 +89,8 @@ impl Judge<'_, '_> {
             }
             _ => return None,
         };
-        Some(Span { start: self.translator.value(address, Reading::Signed, side), size })
+        let (start, margins) = self.translator.address(address, side);
+        Some(Span { start, size, margins })
     }
 
     /// When `second` misses `first`: in any later iteration if `later`, and otherwise at any time.
@@ -96,16 +98,30 @@ impl Judge<'_, '_> {
         let (Some(a), Some(b)) = (self.span(first, Side::First), self.span(second, Side::Second)) else {
             return Formula::FALSE;
         };
+        let is_exact =
+            self.does_not_wrap(&a, first.block, Side::First).and(|| self.does_not_wrap(&b, second.block, Side::Second));
+        is_exact.and(|| self.spans_apart([a, b], [first.block, second.block], later))
+    }
+
+    fn does_not_wrap(&mut self, span: &Span, block: Block, side: Side) -> Formula {
+        span.margins.iter().fold(Formula::TRUE, |so_far, margin| {
+            let facts = self.translator.facts_at(block, side);
+            let facts = self.translator.with_axioms(facts, &[margin]);
+            so_far.and(|| Prover::new(&facts, true).non_negative(margin))
+        })
+    }
+
+    fn spans_apart(&mut self, [a, b]: [Span; 2], blocks: [Block; 2], later: bool) -> Formula {
         let difference = a.start.minus(&b.start);
-        let key = (difference.clone(), [a.size.clone(), b.size.clone()], [first.block, second.block], later);
+        let key = (difference.clone(), [a.size.clone(), b.size.clone()], blocks, later);
         if let Some(answer) = self.answers.get(&key) {
             return answer.clone();
         }
-        let mut facts = self.translator.facts_at(first.block, Side::First);
+        let mut facts = self.translator.facts_at(blocks[0], Side::First);
         if later {
             let [earlier, next] = [Side::First, Side::Second].map(|side| self.translator.iteration(self.id, side));
             facts.insert(0, next.minus(&earlier).offset(-1));
-            facts.extend(self.translator.facts_at(second.block, Side::Second));
+            facts.extend(self.translator.facts_at(blocks[1], Side::Second));
         }
         let facts = self.translator.with_axioms(facts, &[&difference, &a.size, &b.size]);
         let mut answer = separate(&mut Prover::new(&facts, false), &a, &b);

@@ -52,6 +52,25 @@ impl<'a, 'b> Translator<'a, 'b> {
         self.sum(&polynomial, side)
     }
 
+    /// An address, looking also into subscripts that may wrap, and what must not be negative for them not to.
+    pub fn address(&mut self, address: Value, side: Side) -> (Sum, Vec<Sum>) {
+        let (mut polynomial, mut margins) = (self.evolution.of(address, Reading::Signed), Vec::new());
+        for atom in polynomial.variables().collect::<std::collections::BTreeSet<_>>() {
+            let Atom::Opaque(value, reading) = atom else { continue };
+            if self.evolution.body.ty(value) == Type::I32 && self.evolution.varies_in(self.id, atom) {
+                let (unwrapped, (factor, rest)) = (self.evolution.wrapping(value, reading, 0), polynomial.split(atom));
+                let whole = factor.times(&unwrapped).plus(&rest);
+                if unwrapped != Polynomial::variable(atom) && whole.is_small() {
+                    let least = if reading == Reading::Signed { i32::MIN.into() } else { 0 };
+                    let above_least = self.sum(&unwrapped, side).offset(-least);
+                    margins.extend([above_least.scaled(-1).offset(u32::MAX.into()), above_least]);
+                    polynomial = whole;
+                }
+            }
+        }
+        (self.sum(&polynomial, side), margins)
+    }
+
     pub fn iteration(&mut self, id: LoopId, side: Side) -> Sum {
         Sum::variable(self.variable(Atom::Iteration(id), side))
     }

@@ -2,6 +2,7 @@
 
 pub mod hoist;
 pub mod rotate;
+pub mod sink;
 pub mod sink_stores;
 pub mod strength;
 pub mod unroll;

@@ -99,7 +99,10 @@ fn reduce(cx: &Context, builder: &mut Builder, shape: &Shape, id: LoopId, stream
     let top = builder.body.blocks.push(BlockData::default());
     let mut rewriter = Rewriter { builder, header: data.header, top, preheader, back_edges: &data.back_edges };
     let mut addresses = rustc_hash::FxHashMap::default();
-    let streams: Vec<_> = streams.iter().collect();
+    let mut streams: Vec<_> = streams.iter().collect();
+    // In the order of `a[k]`, `a[k + n]`, `a[k + 2 * n]`, neighbours have equal gaps.
+    let by_start = |a: &Stream, b: &Stream| a.start.minus(&b.start).terms().last().map_or(0, |term| term.1).cmp(&0);
+    streams.sort_by(|(a, _), (b, _)| (&a.stride, a.root).cmp(&(&b.stride, b.root)).then_with(|| by_start(a, b)));
     let shares = |a: &Stream, b: &Stream| a.stride == b.stride && (cx.target == Target::Host || a.root == b.root);
     for group in streams.chunk_by(|a, b| shares(a.0, b.0)) {
         let pointers = match cx.target {

@@ -193,8 +193,7 @@ impl Counted {
         let enough = builder.compare(self.order, start.args[self.counter], limit);
         builder.branch(enough, Edge::new(first, &start.args), start);
 
-        let latch_end = builder.body.blocks[entry.from].insts.len();
-        let finish = builder.body.split_block(entry.from, latch_end);
+        let finish = builder.body.split_block(entry.from, builder.body.blocks[entry.from].insts.len());
         builder.switch_to(entry.from);
         let enough = builder.compare(self.order, onward[self.counter], limit);
         builder.branch(enough, Edge::new(first, &onward), finish);
