@@ -59,7 +59,12 @@ impl<'a> Pipeline<'a> {
             if !self.run("inline", |cx, body| inline::run(cx, callees, body))? {
                 break;
             }
+            self.run("tidy", tidy::run)?;
             self.slots_to_values()?;
+            self.scalars()?;
+        }
+        // Folding and forwarded loads can have freed more slots.
+        if self.slots_to_values()? {
             self.scalars()?;
         }
         let function = self.function;
@@ -116,16 +121,17 @@ impl<'a> Pipeline<'a> {
         Ok(())
     }
 
-    fn slots_to_values(&mut self) -> Outcome {
-        self.run("promote", promote::run)?;
+    /// Says whether it found any.
+    fn slots_to_values(&mut self) -> Outcome<bool> {
+        let mut any = self.run("promote", promote::run)?;
         // A promoted pointer may have been all that let another slot's address escape.
         for _ in 0..3 {
-            if self.body.slots.is_empty() || !self.run("split", split::run)? {
+            if !self.run("split", split::run)? {
                 break;
             }
-            self.run("promote", promote::run)?;
+            any |= self.run("promote", promote::run)?;
         }
-        Ok(())
+        Ok(any)
     }
 
     fn scalars(&mut self) -> Outcome {

@@ -9,15 +9,18 @@ use ferry_ir::*;
 use crate::context::Context;
 use crate::rewrite::Substitution;
 
-pub fn run(cx: &Context, body: &mut Body) {
+/// Leaves the layout in reverse post-order, and says whether it promoted anything.
+pub fn run(cx: &Context, body: &mut Body) -> bool {
     let cfg = Cfg::new(body);
     body.layout = cfg.order().to_vec();
     let variables = variables(cx, body);
-    if variables.values().any(Option::is_some) {
+    let any = variables.values().any(Option::is_some);
+    if any {
         let dominators = Dominators::new(body, &cfg);
         let params = add_params(body, &cfg, &dominators, &variables);
         rename(body, &dominators, &variables, &params);
     }
+    any
 }
 
 /// The type of each slot that can be promoted.

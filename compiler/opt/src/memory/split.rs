@@ -1,7 +1,7 @@
 //! Scalar replacement: cuts a slot that is only accessed at constant offsets into pieces that can be promoted.
 //!
 //! The loads and stores say where the pieces lie. A `Copy` or `Fill` becomes one access for each piece, and tells
-//! the slot at its other end of that layout. Accesses that overlap, as in a union, share an integer piece.
+//! the slot at its other end of that layout. Accesses that overlap, as in a union, shift and mask their pieces.
 
 use ferry_ir::*;
 use smallvec::SmallVec;
@@ -222,17 +222,15 @@ impl Plan {
 
     /// Makes the pieces disjoint, and makes them tile each range. `None` if that is impossible or dear.
     fn settle(&mut self) -> Option<()> {
-        let mut merged: Vec<Piece> = Vec::new();
-        for &piece in &self.pieces {
-            match merged.last_mut().filter(|last| piece.offset < last.end()) {
-                None => merged.push(piece),
-                Some(last) => {
-                    last.ty =
-                        Type::int_of_bytes(last.end().max(piece.end()) - last.offset).filter(|ty| ty.bits() <= 64)?
-                }
-            }
+        let (mut disjoint, mut rest) = (Vec::new(), &self.pieces[..]);
+        while let Some(first) = rest.first() {
+            let mut end = first.end();
+            let overlaps = |piece: &&Piece| (piece.offset < end).then(|| end = end.max(piece.end())).is_some();
+            let (group, after) = rest.split_at(rest.iter().take_while(overlaps).count());
+            reconcile(group, end, &mut disjoint)?;
+            rest = after;
         }
-        self.pieces = merged;
+        self.pieces = disjoint;
         self.ranges.sort_unstable();
         self.ranges.dedup();
         let mut cuts: Vec<u64> = self.ranges.iter().flat_map(|&(start, end)| [start, end]).collect();
@@ -289,20 +287,54 @@ impl Plan {
         reinterpret(builder, gathered, ty)
     }
 
-    /// Stores a value that lies within one piece.
+    /// Spreads a value over the pieces that it lies in.
     fn write(&self, builder: &mut Builder, offset: u64, value: Value) {
-        let ty = builder.ty(value);
-        let (piece, home) = self.overlapping(offset, 1).next().expect("each access has a piece");
-        let whole = if piece.ty.bytes() == ty.bytes() {
-            reinterpret(builder, value, piece.ty)
-        } else {
-            let old = builder.load(piece.ty, home);
-            let kept = builder.binary_imm(BinaryOp::And, old, !(ty.mask() << (8 * (offset - piece.offset))) as i128);
-            let part = moved_bits(builder, value, offset, piece);
-            builder.binary(BinaryOp::Or, kept, part)
-        };
-        builder.store(home, whole);
+        let written = Piece { offset, ty: builder.ty(value) };
+        for (piece, home) in self.overlapping(offset, written.ty.bytes().into()) {
+            let whole = if offset <= piece.offset && piece.end() <= written.end() {
+                extract(builder, value, piece.offset - offset, piece.ty)
+            } else {
+                let (old, ones) = (builder.load(piece.ty, home), builder.int(int_like(written.ty), -1));
+                let old = reinterpret(builder, old, int_like(piece.ty));
+                let (mask, part) =
+                    (moved_bits(builder, ones, offset, piece), moved_bits(builder, value, offset, piece));
+                let others = builder.binary_imm(BinaryOp::Xor, mask, -1);
+                let kept = builder.binary(BinaryOp::And, old, others);
+                let bits = builder.binary(BinaryOp::Or, kept, part);
+                reinterpret(builder, bits, piece.ty)
+            };
+            builder.store(home, whole);
+        }
     }
+}
+
+/// Adds disjoint pieces for a run of accesses that overlap. Integers share one piece. Where floats lie inside a wider
+/// access, as when a record is copied in words, the wider one is cut instead, so that they need no conversions.
+fn reconcile(group: &[Piece], end: u64, pieces: &mut Vec<Piece>) -> Option<()> {
+    let start = group[0].offset;
+    if let [only] = *group {
+        pieces.push(only);
+        return Some(());
+    }
+    group.iter().all(|piece| piece.ty.bits() <= 64).then_some(())?;
+    let is_inner_float = |piece: &Piece| piece.ty.is_float() && (piece.offset, piece.end()) != (start, end);
+    if let Some(ty) = Type::int_of_bytes(end - start).filter(|ty| ty.bits() <= 64 && !group.iter().any(is_inner_float))
+    {
+        let spanning = group.iter().rfind(|piece| piece.ty.bytes() == ty.bytes());
+        pieces.push(spanning.copied().unwrap_or(Piece { offset: start, ty }));
+        return Some(());
+    }
+    let mut cuts: Vec<u64> = group.iter().flat_map(|piece| [piece.offset, piece.end()]).collect();
+    cuts.sort_unstable();
+    cuts.dedup();
+    for cut in cuts.windows(2) {
+        let int = Piece { offset: cut[0], ty: Type::int_of_bytes(cut[1] - cut[0])? };
+        let here = group[group.partition_point(|piece| piece.offset < int.offset)..]
+            .iter()
+            .take_while(|piece| piece.offset == int.offset);
+        pieces.push(here.filter(|piece| piece.end() == int.end()).last().copied().unwrap_or(int));
+    }
+    Some(())
 }
 
 /// The bits that a value at `offset` puts in `target`, as an integer that is zero elsewhere.

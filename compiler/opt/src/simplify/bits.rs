@@ -122,6 +122,11 @@ impl Simplifier<'_> {
             return Some(self.binary_imm(Mul, ArithFlags::NO_SIGNED_WRAP, x, (factor >> count) as u128));
         }
         let Expr::Binary(inner, _, x, first) = self.expr(a)? else { return None };
+        if (inner, op) == (Or, LShr) {
+            let (high, _) =
+                [(x, first), (first, x)].into_iter().find(|pair| self.possible_bits(pair.1) >> count == 0)?;
+            return Some(self.binary_imm(LShr, PLAIN, high, count));
+        }
         let first = self.bits(first).filter(|&first| first < width)?;
         match (inner, op) {
             (Shl, Shl) | (LShr, LShr) if first + count >= width => Some(self.constant(ty, 0)),

@@ -25,6 +25,12 @@ impl Simplifier<'_> {
                 let kept = self.ty(a).mask() >> u32::from(cast == SignExtend);
                 (self.possible_bits(x) & !kept == 0).then(|| self.resize(ZeroExtend, x, to))
             }
+            (Truncate, Expr::Binary(BinaryOp::Or, _, x, y)) if self.possible_bits(x) & to.mask() == 0 => {
+                Some(self.cast(cast, y, to))
+            }
+            (Truncate, Expr::Binary(BinaryOp::Or, _, x, y)) if self.possible_bits(y) & to.mask() == 0 => {
+                Some(self.cast(cast, x, to))
+            }
             (Truncate, Expr::Binary(op, _, x, y)) => self.narrow_integer(op, x, y, to),
             (ZeroExtend | SignExtend | Truncate | SignedToFloat | Float, Expr::Select(condition, x, y))
                 if self.bits(x).is_some() && self.bits(y).is_some() =>

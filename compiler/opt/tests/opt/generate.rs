@@ -184,7 +184,7 @@ impl Generator<'_> {
     fn address(&mut self, bytes: u64) -> Value {
         let (record, array) = (self.random.pick(&self.records), self.random.pick(&self.arrays));
         let index = match self.random.below(5) {
-            0 | 1 => return self.b.offset(record, (self.random.below(4) * bytes).min(RECORD_BYTES - bytes)),
+            0 | 1 => return self.b.offset(record, (self.random.below(4) * bytes.min(4)).min(RECORD_BYTES - bytes)),
             2 => return self.b.offset(array, self.random.below(4) * 4),
             _ if self.loops.is_empty() || self.random.below(4) == 0 => {
                 let any = self.expression(I32, 1);
@@ -220,7 +220,12 @@ impl Generator<'_> {
             }
             5 | 6 => {
                 let address = self.address(other.bytes().into());
-                self.b.load(other, address)
+                if other == I32 && self.random.below(2) == 0 {
+                    let float = self.b.load(F32, address);
+                    self.b.cast(Cast::Bits, float, I32)
+                } else {
+                    self.b.load(other, address)
+                }
             }
             7 => self.expression(other, depth - 1),
             8 => self.condition(depth - 1),
