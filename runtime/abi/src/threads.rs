@@ -157,3 +157,6 @@ pub enum Cancel {
     Worksharing = 2,
     Taskgroup = 8,
 }
+
+/// The version of OpenMP that the runtime implements: 5.2.
+pub const OPENMP_VERSION: u32 = 202111;

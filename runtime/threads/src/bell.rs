@@ -115,7 +115,7 @@ struct Patience {
 impl Patience {
     fn renew(&mut self) -> bool {
         let settings = settings();
-        let is_crowded = AWAKE.load(Relaxed) > settings.cores as i32;
+        let is_crowded = is_crowded();
         self.rounds = self.rounds.saturating_add(1);
         let goes_on = match self.rounds {
             _ if settings.spin_time.is_zero() => false,
@@ -129,4 +129,14 @@ impl Patience {
         self.spins_left = if is_crowded { 0 } else { SPINS };
         goes_on
     }
+}
+
+pub fn yield_if_crowded() {
+    if is_crowded() {
+        std::thread::yield_now();
+    }
+}
+
+fn is_crowded() -> bool {
+    AWAKE.load(Relaxed) > settings().cores as i32
 }

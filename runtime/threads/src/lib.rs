@@ -9,11 +9,15 @@
 mod allocator;
 mod bell;
 mod front;
+mod lock;
 mod pool;
 mod report;
 mod settings;
+mod share;
 mod task;
 mod team;
+
+pub use report::stop;
 
 /// The calling task's default device, if the program has set one.
 pub fn default_device() -> Option<i32> {
@@ -22,4 +26,26 @@ pub fn default_device() -> Option<i32> {
 
 pub fn set_default_device(device: i32) {
     pool::current().change_controls(|controls| controls.default_device = Some(device));
+}
+
+/// Waits as `taskwait depend(depobj: …)` does, for each `omp_depend_t`.
+pub fn wait_for_dependences(objects: &[[u64; 2]]) {
+    let member = pool::current();
+    objects
+        .iter()
+        .for_each(|&[address, kind]| member.add_access(task::Access { address: address as usize, kind: kind as u32 }));
+    member.await_accesses();
+}
+
+/// The host's part of `omp_pause_resource` (18.6.1): a hard pause ends the calling thread's workers. Returns false if
+/// `kind` is no `omp_pause_resource_t`, or inside a region.
+pub fn pause(kind: i32) -> bool {
+    const SOFT: i32 = 1;
+    const HARD: i32 = 2;
+    let member = pool::current();
+    let is_allowed = matches!(kind, SOFT | HARD) && member.shape().parent.is_none();
+    if is_allowed && kind == HARD {
+        member.thread().dismiss_workers();
+    }
+    is_allowed
 }

@@ -31,3 +31,14 @@ pub fn stop(status: i32, message: &str) -> ! {
     // SAFETY: `_exit` may be called at any time.
     unsafe { libc::_exit(status) }
 }
+
+/// The `error` directive (8.5).
+pub fn directive(place: &[u8], message: &[u8], is_fatal: bool) {
+    let place = String::from_utf8_lossy(if place.is_empty() { b"ferry" } else { place });
+    let message =
+        String::from_utf8_lossy(if message.is_empty() { b"the program reached an 'error' directive" } else { message });
+    if is_fatal {
+        stop(1, &format!("{place}: error: {message}\n"));
+    }
+    print(&format!("{place}: warning: {message}\n"));
+}

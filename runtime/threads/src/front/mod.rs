@@ -2,9 +2,12 @@
 //! its caller's pointers.
 #![allow(clippy::missing_safety_doc)]
 
+mod affinity;
 mod entry;
+mod locks;
 mod memory;
 mod routines;
+mod tools;
 
 /// An array of the caller's, whose pointer may be null if it is empty.
 unsafe fn array<'a, T>(start: *const T, count: impl TryInto<usize>) -> &'a [T] {
@@ -13,4 +16,15 @@ unsafe fn array<'a, T>(start: *const T, count: impl TryInto<usize>) -> &'a [T] {
         Ok(count @ 1..) => unsafe { std::slice::from_raw_parts(start, count) },
         _ => &[],
     }
+}
+
+unsafe fn array_mut<'a, T>(start: *mut T, count: usize) -> &'a mut [T] {
+    // SAFETY: the caller's promise.
+    if count == 0 || start.is_null() { &mut [] } else { unsafe { std::slice::from_raw_parts_mut(start, count) } }
+}
+
+/// A string of the caller's. Null is empty.
+unsafe fn text<'a>(start: *const std::ffi::c_char) -> &'a [u8] {
+    // SAFETY: the caller's promise.
+    if start.is_null() { &[] } else { unsafe { std::ffi::CStr::from_ptr(start) }.to_bytes() }
 }

@@ -8,7 +8,9 @@ use ferry_abi::threads::Schedule;
 use rustix::time::{ClockId, Timespec, clock_getres, clock_gettime};
 
 use crate::pool::current;
+use crate::report::fail;
 use crate::settings::{SCHEDULE_MONOTONIC, SUPPORTED_ACTIVE_LEVELS, settings};
+use crate::task::TaskRef;
 use crate::team::Member;
 
 /// What `query` says of the caller's ancestor at a level. Level 0 is the initial thread.
@@ -151,6 +153,18 @@ export_api! {
 
     fn omp_get_max_task_priority() -> c_int {
         settings().max_task_priority as c_int
+    }
+
+    fn omp_in_explicit_task() -> c_int {
+        current().task().is_explicit().into()
+    }
+
+    fn omp_in_final() -> c_int {
+        current().task().is_final().into()
+    }
+
+    fn omp_fulfill_event(event: Option<TaskRef>) {
+        event.unwrap_or_else(|| fail("omp_fulfill_event was given an event that no 'detach' clause has set")).fulfil();
     }
 
     fn omp_get_wtime() -> f64 {

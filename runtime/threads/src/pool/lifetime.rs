@@ -29,6 +29,7 @@ pub fn adopt() -> &'static Member {
     AWAKE.fetch_add(thread.first_worker.get().is_some().into(), Relaxed);
     // SAFETY: the key exists, and `leave` expects a thread.
     unsafe { libc::pthread_setspecific(key, std::ptr::from_ref(thread).cast()) };
+    thread.place.set(None);
     let member = thread.initial_team.get_or_init(Team::new).begin_initial(thread);
     local::set(Some(member));
     member

@@ -6,10 +6,11 @@ pub mod local;
 mod worker;
 
 use std::cell::{Cell, OnceCell};
+use std::sync::atomic::Ordering::Relaxed;
 
 pub use worker::Mailbox;
 
-use crate::bell::Padded;
+use crate::bell::{AWAKE, Padded};
 use crate::team::{Member, Team};
 
 /// Apart from the mailbox, only the thread itself uses this.
@@ -21,6 +22,8 @@ pub struct Thread {
     next: Padded<Cell<Option<&'static Thread>>>,
     /// The last worker that its running teams use.
     pub last_busy: Cell<Option<&'static Thread>>,
+    /// The place that it is bound to.
+    pub place: Cell<Option<u32>>,
     /// The team of which a thread of the program's own is the only member.
     initial_team: OnceCell<&'static Team>,
 }
@@ -35,6 +38,16 @@ pub fn current() -> &'static Member {
 }
 
 impl Thread {
+    /// Ends all its workers, which are idle, and theirs.
+    pub fn dismiss_workers(&self) {
+        let first = self.first_worker.take();
+        AWAKE.fetch_sub((first.is_some() && self.initial_team.get().is_some()).into(), Relaxed);
+        for worker in std::iter::successors(first, |worker| worker.next.get()) {
+            worker.mailbox.post(None);
+            worker.mailbox.bell.ring();
+        }
+    }
+
     /// Takes the next free worker, and starts one if need be. `None` if the system has no more threads to give.
     #[inline]
     pub fn hire(&self) -> Option<&'static Thread> {

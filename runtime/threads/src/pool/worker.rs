@@ -3,8 +3,8 @@
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::sync::Once;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use super::{Thread, local};
 use crate::bell::{AWAKE, Bell};
@@ -20,10 +20,17 @@ const LEAST_STACK: usize = 128 << 10;
 pub struct Mailbox {
     posted: AtomicU32,
     pub bell: Bell,
+    is_summoned: AtomicBool,
     order: Cell<Option<(&'static Member, Job)>>,
 }
 
 impl Mailbox {
+    /// Calls the worker back, once it has run the body, to the tasks of the region that it was last posted.
+    pub fn summon(&self) {
+        self.is_summoned.store(true, Release);
+        self.bell.ring();
+    }
+
     /// The owner calls this when the worker is idle, and then rings.
     #[inline]
     pub fn post(&self, order: Option<(&'static Member, Job)>) {
@@ -56,12 +63,22 @@ pub fn start(owner: &Thread) -> Option<&'static Thread> {
 
 fn serve(thread: &'static Thread) {
     let mailbox = &thread.mailbox;
-    for served in (0..=u32::MAX).cycle() {
-        mailbox.bell.wait_until(|| mailbox.posted.load(Acquire) != served);
+    let mut served = 0;
+    loop {
+        mailbox.bell.wait_until(|| mailbox.posted.load(Acquire) != served || mailbox.is_summoned.load(Acquire));
+        let is_posted = mailbox.posted.load(Acquire) != served;
         let Some((member, job)) = mailbox.order.get() else { break };
-        local::set(Some(member));
-        member.serve(job);
+        if !is_posted {
+            mailbox.is_summoned.store(false, Relaxed);
+            member.help();
+        } else {
+            served = served.wrapping_add(1);
+            local::set(Some(member));
+            member.serve(job);
+        }
     }
+    local::set(None);
+    thread.dismiss_workers();
     AWAKE.fetch_sub(1, Relaxed);
 }
 

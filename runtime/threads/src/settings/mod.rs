@@ -1,7 +1,10 @@
 //! The control variables (2) and the environment that sets them (21). A value that makes no sense gets a warning, and
 //! the default.
 
+mod affinity;
+mod display;
 mod parse;
+mod places;
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -9,6 +12,10 @@ use std::time::Duration;
 
 use ferry_abi::threads::Schedule;
 use rustix::process::{Resource, getrlimit};
+
+pub use affinity::{POLICIES, Policy};
+pub use display::display;
+pub use places::own_processors;
 
 use crate::allocator;
 use crate::report::warn;
@@ -55,6 +62,7 @@ pub struct Settings {
     pub spin_time: Duration,
     pub cancellation: bool,
     pub max_task_priority: u32,
+    pub affinity: affinity::Affinity,
 }
 
 #[inline]
@@ -69,11 +77,13 @@ impl Settings {
         let threads =
             variable("OMP_NUM_THREADS", "a list of positive numbers", |text| parse::list(text, parse::positive));
         let threads = threads.unwrap_or(vec![cores]);
+        let affinity = affinity::Affinity::read();
         let policies = [("active", Duration::MAX), ("passive", Duration::ZERO)];
         let spin_time = variable("OMP_WAIT_POLICY", "'active' or 'passive'", |text| parse::word(text, &policies));
         Self {
             cores,
-            initial: Controls::read(threads[0], threads.len() > 1),
+            initial: Controls::read(threads[0], threads.len() > 1 || affinity.policies.len() > 1),
+            affinity,
             threads,
             gang_threads: positive("ACC_NUM_CORES"),
             thread_limit: positive("OMP_THREAD_LIMIT").unwrap_or(UNLIMITED),

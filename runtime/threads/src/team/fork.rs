@@ -76,6 +76,7 @@ impl Shape {
             parent: Some(parent),
             controls,
             group: self.group,
+            policy: self.policy,
             league: None,
         }
     }

@@ -10,7 +10,7 @@ use ferry_abi::threads::ForkFlags;
 
 use super::{Group, Job, Member, Request, Shape, part_of};
 use crate::bell::Padded;
-use crate::settings::{Controls, settings};
+use crate::settings::{Controls, Policy, settings};
 
 /// Sizes meant for a GPU would be hundreds of threads to a team. A league's teams get this many, or one a core.
 const LARGE_TEAM: u32 = 8;
@@ -53,6 +53,7 @@ impl Member {
             parent: Some(self),
             controls: Controls { threads: threads / parts, ..controls },
             group: Group { number: 0, count, thread_limit, collector: None },
+            policy: Policy::Unbound,
             league: None,
         };
         if parts == 1 {

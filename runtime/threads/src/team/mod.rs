@@ -3,7 +3,9 @@
 //! A team's primary thread changes the team only between regions, and only where a region differs from the last one.
 //! So what the workers read of it stays in their caches.
 
+mod affinity;
 mod barrier;
+mod cancel;
 mod fork;
 mod league;
 pub mod reduce;
@@ -11,14 +13,15 @@ mod region;
 
 use std::cell::{Cell, OnceCell, UnsafeCell};
 use std::ffi::c_void;
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::AtomicU32;
 
 pub use fork::Request;
 
 use crate::bell::{Bell, Padded};
 use crate::pool::Thread;
-use crate::settings::{Controls, settings};
-use crate::task::Task;
+use crate::settings::{Controls, Policy, settings};
+use crate::share::{Progress, Ranges, Shares};
+use crate::task::{Queue, Queues, Returned, Tasks};
 
 pub type Body = unsafe extern "C" fn(*mut c_void);
 
@@ -55,6 +58,7 @@ pub struct Shape {
     pub parent: Option<&'static Member>,
     pub controls: Controls,
     pub group: Group,
+    policy: Policy,
     /// The members only stand in for threads, and run the teams of this league.
     league: Option<league::League>,
 }
@@ -74,12 +78,15 @@ pub struct Group {
 pub struct Team {
     shape: UnsafeCell<Shape>,
     members: UnsafeCell<Vec<&'static Member>>,
-    pub is_cancelled: AtomicBool,
+    cancelled: cancel::Cancelled,
+    tasking: region::Tasking,
+    pub shares: Shares,
+    pub queues: Queues,
     /// For all waits of its members.
     pub bell: Padded<Bell>,
     barrier: Padded<barrier::Barrier>,
     /// In a group's outermost active team, the workers of all teams nested in it. Kept only under a thread limit.
-    nested_workers: AtomicU32,
+    nested_workers: Padded<AtomicU32>,
 }
 
 /// A thread's part in a team.
@@ -90,12 +97,21 @@ pub struct Member {
     thread: Cell<&'static Thread>,
     pub own: Padded<Own>,
     result: Padded<region::Outcome>,
+    pub ranges: Padded<Ranges>,
+    pub queue: Padded<Queue>,
+    pub returned: Padded<Returned>,
 }
 
 /// What only the member's thread uses.
 #[derive(Default)]
 pub struct Own {
-    pub implicit: Task,
+    pub tasks: Tasks,
+    pub progress: Progress,
+    /// The thread's last busy worker before this member hired its team.
+    last_busy: Cell<Option<&'static Thread>>,
+    next_policy: Cell<Option<Policy>>,
+    /// The team's size and the place when its affinity was last displayed.
+    displayed: Cell<Option<(u32, Option<u32>)>>,
     /// The team for the regions that this member starts.
     inner: OnceCell<&'static Team>,
     /// Which of its league's parts it is running.
@@ -165,13 +181,18 @@ impl Team {
 impl Member {
     #[cold]
     fn new(team: &'static Team, number: u32, thread: &'static Thread) -> &'static Self {
-        Box::leak(Box::new(Self {
+        let member: &Self = Box::leak(Box::new(Self {
             team,
             number,
             thread: thread.into(),
             own: Padded::default(),
             result: Padded::default(),
-        }))
+            ranges: Padded::default(),
+            queue: Padded::default(),
+            returned: Padded::default(),
+        }));
+        member.own.tasks.implicit.set_home(member);
+        member
     }
 
     #[inline]
@@ -191,13 +212,20 @@ impl Member {
 
     #[inline]
     pub fn controls(&self) -> Controls {
-        self.own.implicit.controls.get()
+        self.task().controls.get()
     }
 
     pub fn change_controls(&self, change: impl FnOnce(&mut Controls)) {
         let mut controls = self.controls();
         change(&mut controls);
-        self.own.implicit.controls.set(controls);
+        self.task().controls.set(controls);
+    }
+
+    /// The rest of the team, from the next number on.
+    #[inline]
+    pub fn others(&self) -> impl Iterator<Item = &'static Member> + use<> {
+        let (before, from) = self.team.members().split_at(self.number as usize);
+        from[1..].iter().chain(before).copied()
     }
 
     /// This member, and those that enclose it in its contention group, innermost first.
