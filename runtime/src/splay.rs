@@ -51,6 +51,11 @@ impl<V> SplayTree<V> {
         node.start..node.end
     }
 
+    /// `None` if the range has been removed, and its id not yet given to another.
+    pub fn get_mut(&mut self, id: Id) -> Option<&mut V> {
+        self.values[id.0 as usize].as_mut()
+    }
+
     /// Any range that collides with `key`.
     pub fn find(&mut self, key: Range<u64>) -> Option<Id> {
         if self.root == NIL {

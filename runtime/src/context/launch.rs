@@ -30,6 +30,7 @@ type Afterwards = SmallVec<[Completion; 4]>;
 impl Operation<'_> {
     pub fn launch(&mut self, construct: &Construct, requests: &mut Requests, dispatch: &Dispatch) -> Result<()> {
         self.timing = self.timing.map(|(_, start)| (Activity::Launch, start));
+        self.runs_kernel = true;
         let kernel = self.state.kernel(construct)?;
         let may_pin = self.state.work.may_stage(self.queue) && !self.state.setup.shares_memory;
         for request in requests.iter_mut().filter(|request| request.has(Flags::RESULT)) {

@@ -19,6 +19,7 @@ pub struct Operation<'a> {
     pub(super) state: MutexGuard<'a, State>,
     pub(super) queue: QueueId,
     pub(super) is_async: bool,
+    pub(super) runs_kernel: bool,
     pub(super) site: Site,
     /// The program learns no device address from it.
     hides_addresses: bool,
@@ -37,15 +38,27 @@ impl<'a> Operation<'a> {
             Some(name) => state.work.open_async(name)?,
             None => state.work.lease()?,
         };
+        state.map.usage.is_tracked |= name.is_some();
         state.work.follow_unpublished(queue)?;
-        Ok(Operation { state, queue, is_async: name.is_some(), site, hides_addresses: false, timing })
+        Ok(Operation {
+            state,
+            queue,
+            is_async: name.is_some(),
+            runs_kernel: false,
+            site,
+            hides_addresses: false,
+            timing,
+        })
     }
 
     #[inline]
     pub(super) fn finish(mut self) -> Result<()> {
-        let work = &mut self.state.work;
+        let State { map, work, .. } = &mut *self.state;
         if self.is_async || !self.hides_addresses || !work.uploads_can_wait() {
             work.flush(self.queue)?;
+        }
+        if self.is_async {
+            map.record_user(work.user(self.queue), work.oldest_async_work());
         }
         if !self.is_async || work.is_overloaded(self.queue) {
             wait_unlocked(&mut self.state, self.queue)?;
@@ -70,7 +83,7 @@ impl<'a> Operation<'a> {
     }
 
     fn rules(&self, family: Family, count: Count) -> Rules {
-        Rules { family, count, site: self.site }
+        Rules { family, count, is_for_kernel: self.runs_kernel, site: self.site }
     }
 
     pub fn enter(&mut self, requests: &mut Requests, family: Family, count: Count) -> Result<()> {
@@ -111,6 +124,9 @@ impl<'a> Operation<'a> {
         }
         if let Some(trace) = self.timing.and_then(|_| trace::active()) {
             trace.count_transfers(self.site, &map.steps);
+        }
+        if !self.is_async {
+            work.follow_users(self.queue, map.take_earlier_users())?;
         }
         work.carry_out(self.queue, &mut map.steps)
     }

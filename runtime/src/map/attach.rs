@@ -81,6 +81,7 @@ impl Map {
     /// Calls `action` on each stretch of `range` that is in the entry and holds no attached pointer.
     #[inline]
     pub(super) fn for_each_run(&mut self, id: Id, range: Range<u64>, mut action: impl FnMut(&mut Map, Range<u64>)) {
+        self.note_use(id);
         let whole = self.entries.range(id);
         let (mut start, end) = (range.start.max(whole.start), range.end.min(whole.end));
         while start < end {
@@ -99,6 +100,7 @@ impl Map {
     }
 
     fn store(&mut self, id: Id, pointer: u64, value: u64) {
+        self.note_use(id);
         let fresh = self.entries[id].created == self.pass;
         self.steps.push(Step::Store { place: self.place(id, pointer), value, fresh });
     }

@@ -97,6 +97,9 @@ impl Map {
         let found = self.pointee(request.start);
         if let Some(id) = found {
             request.translated = request.name.base.wrapping_add(self.entries[id].shift);
+            if rules.is_for_kernel {
+                self.note_use(id);
+            }
         }
         let must_be_present = match (rules.family, request.kind) {
             (Family::OpenAcc, Kind::UseDevice) => !request.has(Flags::IF_PRESENT),
@@ -119,6 +122,9 @@ impl Map {
 
     /// Counts a reference to an entry, and plans the copy into it.
     fn hold(&mut self, id: Id, request: &Request, rules: Rules) -> Result<()> {
+        if rules.is_for_kernel || request.has(Flags::ZERO) {
+            self.note_use(id);
+        }
         let entry = &mut self.entries[id];
         let fresh = entry.created == self.pass;
         if fresh && rules.family == Family::OpenMp && request.has(Flags::PRESENT) {

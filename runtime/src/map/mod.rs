@@ -10,6 +10,7 @@ mod layout;
 mod mirror;
 #[cfg(test)]
 mod tests;
+mod usage;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -25,7 +26,7 @@ use crate::error::{Error, Result, error};
 use crate::origin::{Origin, Site, Text};
 use crate::request::Request;
 use crate::splay::{Id, SplayTree};
-use crate::work::{Allocation, Place, Step};
+use crate::work::{Allocation, Place, Step, Users};
 
 /// The count that a construct holds its data by. OpenMP has only the dynamic one, but its kernels use the structured
 /// one so that nothing can take memory from under them.
@@ -39,6 +40,8 @@ pub enum Count {
 pub struct Rules {
     pub family: Family,
     pub count: Count,
+    /// A kernel is to use what is entered.
+    pub is_for_kernel: bool,
     pub site: Site,
 }
 
@@ -60,6 +63,7 @@ struct Entry {
     /// The last pass that made it, and the last that counted it.
     created: u64,
     counted: u64,
+    users: Users,
     origin: Origin,
 }
 
@@ -84,6 +88,7 @@ pub struct Map {
     mirror: Option<Arc<Mutex<Mirror>>>,
     /// Counts the calls of `enter` and `exit`.
     pass: u64,
+    pub usage: usage::Usage,
     pub steps: Vec<Step>,
 }
 
@@ -168,11 +173,13 @@ impl Map {
         for (&link, _) in self.links.range(..range.end).rev().take_while(|&(_, &end)| range.start < end) {
             self.relinked.push((link, link.wrapping_add(shift)));
         }
-        let entry = Entry { shift, storage, counts: [0; 2], created: self.pass, counted: 0, origin };
+        let entry =
+            Entry { shift, storage, counts: [0; 2], created: self.pass, counted: 0, users: Users::default(), origin };
         Ok(self.entries.insert(range, entry).unwrap_or_else(|_| unreachable!("the range was just found free")))
     }
 
     fn remove(&mut self, id: Id) {
+        self.note_use(id);
         let range = self.entries.range(id);
         let entry = self.entries.remove(id);
         if let Some(key) = outer_base(&range, &entry.origin) {

@@ -25,7 +25,7 @@ fn section(flags: Flags, base: u64, range: Range<u64>, pointer: u64) -> Request 
 }
 
 fn rules(family: Family) -> Rules {
-    Rules { family, count: Count::Dynamic, site: Site::routine(c"test") }
+    Rules { family, count: Count::Dynamic, is_for_kernel: false, site: Site::routine(c"test") }
 }
 
 impl Rig {

@@ -16,7 +16,7 @@ use ferry_device::{Device, Space};
 pub use memory::Allocation;
 pub use pool::Block;
 use pool::Pool;
-pub use queues::{Completion, QueueId};
+pub use queues::{Completion, QueueId, Users};
 use rustc_hash::FxHashMap;
 
 use crate::origin::Text;

@@ -13,6 +13,25 @@ use crate::{host_memory, trace};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct QueueId(usize);
 
+/// Some async queues, and the tick of their last work that is meant. Past 64 queues, several share a bit.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Users {
+    queues: u64,
+    pub tick: u64,
+}
+
+impl Users {
+    pub fn add(&mut self, other: Users) {
+        *self = Users { queues: self.queues | other.queues, tick: self.tick.max(other.tick) };
+    }
+}
+
+impl QueueId {
+    fn bit(self) -> u64 {
+        1 << (self.0 % 64)
+    }
+}
+
 pub enum Completion {
     /// Host memory that a download writes: from a pinned address now, or by itself.
     Deliver {
@@ -208,6 +227,23 @@ impl Work {
         Ok(())
     }
 
+    /// Stands for the work that is now on an async queue.
+    pub fn user(&self, queue: QueueId) -> Users {
+        Users { queues: queue.bit(), tick: self.tick }
+    }
+
+    /// Orders `queue` after those of the users whose work may be unfinished.
+    #[inline]
+    pub fn follow_users(&mut self, queue: QueueId, users: Users) -> Result<()> {
+        for index in 0..self.busy.len() {
+            let (id, leader) = (self.busy[index], &self.queues[self.busy[index].0]);
+            if users.queues & id.bit() != 0 && leader.name.is_some() && leader.first <= users.tick {
+                self.follow(queue, id)?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn has_unpublished_writes(&self, queue: QueueId) -> bool {
         self.queues[queue.0].has_unpublished_writes
     }
@@ -301,7 +337,7 @@ impl Work {
 
     /// The tick of the oldest asynchronous work that is not known to be done.
     #[inline]
-    pub(super) fn oldest_async_work(&self) -> u64 {
+    pub fn oldest_async_work(&self) -> u64 {
         let busy = self.busy.iter().map(|id| &self.queues[id.0]);
         busy.filter(|queue| queue.name.is_some()).map(|queue| queue.first).min().unwrap_or(u64::MAX)
     }
