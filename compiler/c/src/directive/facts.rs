@@ -146,6 +146,10 @@ impl Facts for Unit {
         pattern::contiguous_accesses(self, body.into(), variable.into())
     }
 
+    fn is_self_contained(&self, stmt: Stmt) -> bool {
+        uses::is_self_contained(self, stmt.into())
+    }
+
     fn role(&self, body: Stmt, variable: Var) -> Role {
         flow::role(self, body.into(), variable.into())
     }

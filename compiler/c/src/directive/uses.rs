@@ -1,8 +1,10 @@
 //! Finds what a piece of code needs from outside itself.
 
 use ferry_offload::Uses;
+use ferry_offload::directive::Leaf;
 use ferry_offload::lower::is_math_function;
 use ferry_source::Span;
+use rustc_hash::FxHashSet;
 
 use crate::grow_stack;
 use crate::tree::*;
@@ -15,6 +17,35 @@ pub(super) fn of(unit: &Unit, node: Node) -> Uses {
         finder.uses.variables.remove(&variable.into());
     }
     finder.uses
+}
+
+pub(super) fn is_self_contained(unit: &Unit, stmt: StmtId) -> bool {
+    let (mut pending, mut seen, mut is_known) = (vec![stmt], FxHashSet::default(), true);
+    while let Some(next) = pending.pop().filter(|_| is_known) {
+        unit.walk(Node::Stmt(next), |node| {
+            is_known &= match node {
+                Node::Stmt(stmt) => match &unit[stmt].kind {
+                    StmtKind::Directive(construct) => construct.directive.has_any(&[Leaf::Atomic, Leaf::Unroll]),
+                    kind => !matches!(kind, StmtKind::Asm(_)),
+                },
+                Node::Expr(expr) => match unit[expr].kind {
+                    ExprKind::Var(variable) => unit[variable].storage != Storage::Thread,
+                    ExprKind::Call { callee, .. } => unit.as_function(callee).is_some_and(|function| {
+                        let definition = unit[function].definition.as_ref();
+                        pending.extend(definition.filter(|_| seen.insert(function)).map(|definition| definition.body));
+                        definition.is_some() || is_math(unit, function)
+                    }),
+                    _ => true,
+                },
+            };
+            is_known
+        });
+    }
+    is_known
+}
+
+fn is_math(unit: &Unit, function: FunctionId) -> bool {
+    unit[function].definition.is_none() && is_math_function(unit.name(unit[function].name))
 }
 
 struct Finder<'a> {
@@ -129,10 +160,7 @@ impl Finder<'_> {
 
     fn call(&mut self, callee: ExprId) {
         let function = self.unit.as_function(callee);
-        let is_math = function.is_some_and(|id| {
-            self.unit[id].definition.is_none() && is_math_function(self.unit.name(self.unit[id].name))
-        });
-        self.uses.calls |= !is_math;
+        self.uses.calls |= !function.is_some_and(|function| is_math(self.unit, function));
         self.uses.impure = true;
         self.uses.routine_levels |= function.and_then(|id| self.unit.directives.routine_levels(id)).unwrap_or_default();
     }

@@ -10,6 +10,7 @@ type Checked = Result<(), Diagnostic>;
 /// Checks the clauses, and settles which leaves and devices they apply to.
 pub(super) fn directive(directive: &mut Directive, facts: &dyn Facts) -> Checked {
     keep_clauses_for_our_devices(directive);
+    look_through_pointers(directive, facts);
     narrow_conditions(directive)
         .and_then(|()| combination(directive))
         .and_then(|()| required_clauses(directive))
@@ -49,6 +50,20 @@ fn keep_clauses_for_our_devices(directive: &mut Directive) {
             !replaced && !opposed(old.kind, new.kind) && !opposed(new.kind, old.kind)
         });
         directive.clauses.push(new.clone());
+    }
+}
+
+/// In programs written for nvc, `present(p)` means what `p` points to, unless the pointer itself has been mapped.
+fn look_through_pointers(directive: &mut Directive, facts: &dyn Facts) {
+    let clauses = directive.clauses.iter_mut().filter(|clause| clause.kind == ClauseKind::Present);
+    for item in clauses.flat_map(|clause| &mut clause.items).filter(|item| item.is_whole()) {
+        if let Some(variable) = item.variable()
+            && let Shape::Pointer(ty) = facts.shape_of(variable)
+            && !facts.has(variable, Traits::LISTED | Traits::ON_DEVICE)
+        {
+            let nothing = StepKind::Index { lower: None, extent: Extent::Empty, stride: None };
+            item.steps = [StepKind::Follow, nothing].map(|kind| Step { kind, ty }).into();
+        }
     }
 }
 
@@ -172,7 +187,7 @@ fn item(directive: &Directive, clause: &Clause, item: &Item, facts: &dyn Facts) 
         let is_unit = stride.is_none_or(|stride| facts.constant(stride) == Some(1));
         demand(is_unit || matches!(clause.kind, To | From), "must be contiguous")?;
     }
-    let needs_size = !matches!(clause.kind, Shared | UseDevice | UseDeviceAddress | DeviceAddress | Operand);
+    let needs_size = !matches!(clause.kind, Shared | Present | UseDevice | UseDeviceAddress | DeviceAddress | Operand);
     demand(!needs_size || facts.is_complete(item.ty(facts)), "has an incomplete type")?;
     if matches!(clause.kind, Attach | Detach) || clause.kind == DevicePointer && !is_open_mp {
         demand(matches!(shape, Shape::Pointer(_)), "must be a pointer")?;

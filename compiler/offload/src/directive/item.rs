@@ -55,6 +55,8 @@ pub enum StepKind {
 pub enum Extent {
     /// A plain subscript.
     One,
+    /// No elements, which still says where they would be.
+    Empty,
     Length(Expr),
     ToEnd,
 }
@@ -65,7 +67,7 @@ impl Step {
     }
 
     pub fn is_section(&self) -> bool {
-        matches!(self.kind, StepKind::Index { extent: Extent::Length(_) | Extent::ToEnd, .. })
+        matches!(self.kind, StepKind::Index { extent: Extent::Empty | Extent::Length(_) | Extent::ToEnd, .. })
     }
 }
 

@@ -6,7 +6,7 @@ use super::levels::{Verdict, below, stated_levels};
 use crate::build::Emitter;
 use crate::build::emitter::Storage;
 use crate::build::loops::Space;
-use crate::build::outline::Members;
+use crate::build::outline::{Members, Sizes};
 use crate::directive::{ClauseKind, Construct, Leaf, Nest, Reducer};
 use crate::sharing::{Private, Start, outside_uses};
 use crate::{Role, Shape, Traits};
@@ -18,7 +18,11 @@ impl Emitter<'_> {
         let free = self.context().free_levels.or(self.language.routine_levels()).unwrap_or_default();
         let plan = verdicts.levels(construct, free, self.facts());
         self.check_levels(construct, free, plan.taken);
-        let privates = self.loop_privates(construct, plan.taken);
+        let mut privates = self.loop_privates(construct, plan.taken);
+        if plan.taken.is_empty() && self.context().region != Some(Leaf::AccParallel) {
+            // Alone and in order, the loop can work on the originals.
+            privates.retain(|private| !private.is_reduction());
+        }
         let uses = outside_uses(construct, &privates, self.facts());
         let uses_own_memory = uses.variables.iter().any(|(&variable, used)| {
             let is_result = privates.iter().any(|private| private.variable == variable);
@@ -41,7 +45,8 @@ impl Emitter<'_> {
             let space = construct.nest().filter(|_| !levels.is_empty()).map(|nest| self.acc_space(nest));
             return self.run_loop(construct, &privates, levels, forked, space);
         };
-        let (space, sizes) = (self.acc_space(nest), self.free_sizes());
+        let space = self.acc_space(nest);
+        let sizes = Sizes { trip_count: self.total(&space.dimensions), ..self.free_sizes() };
         let members = Members { levels: forked, family: Family::OpenAcc, promise: LanePromise::INDEPENDENT };
         self.fork(members, sizes, &uses, &space.values(), |emitter, values| {
             emitter.run_loop(construct, &privates, levels, forked, Some(space.received(values)));
@@ -122,12 +127,7 @@ impl Emitter<'_> {
         let inferred = if levels.is_empty() { Vec::new() } else { self.inferred_privates(construct, &privates) };
         privates.retain(|private| private.start != Start::Original);
         if levels.is_empty() {
-            // In order, the loop can work on the originals.
-            let is_alone = self.context().region != Some(Leaf::AccParallel);
-            let is_copied = |private: &Private| {
-                if private.is_reduction() { !is_alone } else { !construct.is_plain_counter(private.variable) }
-            };
-            privates.retain(is_copied);
+            privates.retain(|private| !construct.is_plain_counter(private.variable));
         }
         privates.extend(inferred);
         privates

@@ -67,6 +67,7 @@ impl Emitter<'_> {
                     start = self.ir().ptr_add(start, skipped);
                     let count = match extent {
                         Extent::One => continue,
+                        Extent::Empty => self.i64(0),
                         Extent::Length(length) => self.integer(length, Type::I64),
                         Extent::ToEnd => {
                             let array = item.ty_after(index, self.facts());

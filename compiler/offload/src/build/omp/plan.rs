@@ -69,7 +69,14 @@ impl Emitter<'_> {
         if directive.has(Leaf::Loop) {
             self.bind_loop(construct, &mut plan);
         }
-        plan.scheduled = needs_schedule(construct, &plan, self.facts());
+        let is_blind = construct.nest().is_some_and(|nest| self.facts().is_self_contained(nest.statement))
+            && !fixes_sizes(directive);
+        plan.scheduled = needs_schedule(construct, is_blind && plan.forked.contains(plan.shared), self.facts());
+        if is_blind && !plan.scheduled && plan.forked == Levels::TEAM && plan.shared == Levels::TEAM {
+            // Each thread might have been a team of its own.
+            plan.forked |= Levels::THREAD;
+            plan.shared |= Levels::THREAD;
+        }
         if !plan.in_order && construct.nest().is_some() && !directive.has(Leaf::Taskloop) {
             plan.lanes = self.lanes(construct, &plan);
         }
@@ -165,9 +172,8 @@ fn fixes_sizes(directive: &Directive) -> bool {
 
 /// A schedule is left to the target where the program cannot tell: its threads are as many as Ferry likes, and
 /// nothing in the loop can ask which one it is on.
-fn needs_schedule(construct: &Construct, plan: &Plan, facts: &dyn Facts) -> bool {
+fn needs_schedule(construct: &Construct, is_blind: bool, facts: &dyn Facts) -> bool {
     let (directive, uses) = (&construct.directive, &construct.body_uses);
-    let is_blind = plan.forked.contains(plan.shared) && !uses.calls && !fixes_sizes(directive);
     let binds = |clause: &crate::directive::Clause| {
         let spreads = clause.expr().is_none_or(|chunk| directive.is_compute() && facts.constant(chunk) == Some(1));
         !(clause.has("auto") || is_blind && clause.has("static") && spreads)
