@@ -4,6 +4,11 @@
 
 enum { RUNTIME = 0, STATIC = 1, DISTRIBUTE = 5, KIND = 0xff, ORDERED = 1 << 9 };
 
+/* Asking in this way tells the compiler that the kernel has work for many teams. */
+enum { TEAMS = 1 };
+u64 __ferry_member_index(u32 levels) __attribute__((const));
+u64 __ferry_member_count(u32 levels) __attribute__((const));
+
 struct loop {
     u64 begin, end;
     u64 next, limit, chunk, stride, is_ordered;
@@ -19,7 +24,8 @@ INLINE void wait_for_turn(void)
 __attribute__((always_inline)) void ferry_loop_start(struct loop *loop, u64 begin, u64 end, u32 schedule, u64 chunk)
 {
     u32 kind = schedule & KIND;
-    u64 index = kind == DISTRIBUTE ? team_num() : thread_num(), count = kind == DISTRIBUTE ? num_teams() : num_threads();
+    u64 index = kind == DISTRIBUTE ? __ferry_member_index(TEAMS) : thread_num();
+    u64 count = kind == DISTRIBUTE ? __ferry_member_count(TEAMS) : num_threads();
     u64 total = begin < end ? end - begin : 0;
     if (kind == RUNTIME) {
         kind = __ferry_team_settings.schedule & KIND;
@@ -31,7 +37,7 @@ __attribute__((always_inline)) void ferry_loop_start(struct loop *loop, u64 begi
         loop->chunk = least + (index < longer);
         loop->stride = total;
     } else {
-        loop->chunk = chunk == 0 ? 1 : chunk < total ? chunk : total;
+        loop->chunk = chunk <= 1 ? 1 : chunk < total ? chunk : total;
         loop->next = begin + index * loop->chunk;
         loop->stride = count * loop->chunk;
     }
@@ -56,7 +62,8 @@ __attribute__((always_inline)) int ferry_loop_next(struct loop *loop)
     if (loop->next >= loop->limit)
         return 0;
     loop->begin = loop->next;
-    loop->end = loop->limit - loop->next < loop->chunk ? loop->limit : loop->next + loop->chunk;
+    u64 left = loop->limit - loop->next;
+    loop->end = loop->next + (loop->chunk == 1 || loop->chunk < left ? loop->chunk : left);
     loop->next += loop->stride;
     return 1;
 }

@@ -36,7 +36,7 @@ pub fn device_part(module: &Module) -> Module {
         symbol.used = is_defined && (is_placed || is_variable);
         if !is_defined {
             symbol.linkage = Linkage::External;
-        } else if !symbol.used && symbol.linkage != Linkage::InlineOnly {
+        } else if !symbol.used && !matches!(symbol.linkage, Linkage::InlineOnly | Linkage::Weak) {
             symbol.linkage = Linkage::Internal;
         }
     }

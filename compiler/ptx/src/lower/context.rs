@@ -212,7 +212,7 @@ impl Context {
 }
 
 /// A function with no definition, whose calls become parts of the context. Loops ask the first two, with their
-/// levels as the argument; the device library asks the others.
+/// levels as the argument; the device library asks them all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Query {
     MemberIndex,

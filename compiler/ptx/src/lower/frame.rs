@@ -144,7 +144,9 @@ impl Lowering<'_> {
         let per_row = place.mode.runners == Runners::Warp;
         let total = if per_row { size * u64::from(self.plan.y.max) } else { size };
         let memory = if self.plan.shared + total + u64::from(align) <= SHARED_BUDGET {
-            self.shared_variable(b, total, align)
+            self.plan.shared = self.plan.shared.next_multiple_of(align.into()) + total;
+            let name = format!("__ferry_shared{}", self.module.globals.len());
+            b.address_of(shared_variable(self.module, name, Linkage::Internal, total, align).into())
         } else {
             self.plan.limit_grid(4);
             let (all, team) = (self.scratch_array(b, total, align, place.context), Member::team(b).index);
@@ -157,20 +159,6 @@ impl Lowering<'_> {
         memory
     }
 
-    pub(super) fn shared_variable(&mut self, b: &mut Builder, size: u64, align: u32) -> Value {
-        self.plan.shared = self.plan.shared.next_multiple_of(align.into()) + size;
-        let symbol = Symbol {
-            name: format!("__ferry_shared{}", self.module.globals.len()),
-            linkage: Linkage::Internal,
-            section: Some(SHARED_SECTION.to_owned()),
-            align,
-            ..Symbol::default()
-        };
-        let contents = Contents::Data { bytes: Vec::new(), pointers: Vec::new() };
-        let variable = self.module.globals.push(Global { symbol, size, contents, ..Global::default() });
-        b.address_of(variable.into())
-    }
-
     /// An array in global memory with an element for each team.
     pub(super) fn scratch_array(&mut self, b: &mut Builder, size: u64, align: u32, context: Context) -> Value {
         let offset = self.plan.scratch.next_multiple_of(align.into());
@@ -178,4 +166,10 @@ impl Lowering<'_> {
         let teams = Member::team(b).count;
         b.element(context.scratch, teams, offset)
     }
+}
+
+pub fn shared_variable(module: &mut Module, name: String, linkage: Linkage, size: u64, align: u32) -> GlobalId {
+    let symbol = Symbol { name, linkage, section: Some(SHARED_SECTION.to_owned()), align, ..Symbol::default() };
+    let contents = Contents::Data { bytes: Vec::new(), pointers: Vec::new() };
+    module.globals.push(Global { symbol, size, contents, ..Global::default() })
 }

@@ -17,6 +17,7 @@ use rustc_hash::FxHashSet;
 use super::context::{Member, Mode, Runners};
 use super::fork::spreads_over;
 use super::frame::{pointer_uses, slots_where};
+use super::steering::steering;
 use super::survey::Site;
 use super::{Lowering, Place};
 use crate::edit::{Structured, base_of, before_terminators, is_slot, prologue, rewrite};
@@ -75,17 +76,9 @@ impl Lowering<'_> {
         let shared = slots_where(body, &uses, |slot, uses| uses.escapes || uses.captured && slot.size > MAX_REPLICATED);
         place.replicated.extend(slots_where(body, &uses, |_, _| true).into_iter().filter(|it| !shared.contains(it)));
 
-        let counts = use_counts(body);
-        let mut actions: SecondaryMap<Inst, Action> = SecondaryMap::new();
-        let mut cells = 0;
-        for inst in body.live_insts() {
-            let results = &body.insts[inst].results;
-            actions[inst] = self.action(body, inst, place);
-            if actions[inst] == Action::Guarded && results.iter().any(|&result| counts[result] > 0) {
-                actions[inst] = Action::Broadcast;
-                cells = cells.max(results.len() as u64);
-            }
-        }
+        let actions = self.actions(body, place);
+        let broadcasts = body.live_insts().filter(|&inst| actions[inst] == Action::Broadcast);
+        let cells = broadcasts.map(|inst| body.insts[inst].results.len() as u64).max().unwrap_or(0);
         let waits = place_barriers(body, &actions);
         let (is_first, cells) = prologue(body, |b| {
             let index = Member::in_block(b, self.plan.rows && runners == Runners::Block).index;
@@ -115,6 +108,24 @@ impl Lowering<'_> {
         // The first thread may still be printing why the program stops.
         before_terminators(body, |end| matches!(end, Terminator::Trap | Terminator::Unreachable), barrier);
         self.share_slots(body, &shared, place);
+    }
+
+    fn actions(&self, body: &Body, place: &Place) -> SecondaryMap<Inst, Action> {
+        let steering = steering(body, |inst| match inst.op {
+            Op::Call(callee) => self.survey.is_for_groups(callee),
+            _ => Site::of(body, inst).is_some_and(|site| self.plan.rows && self.survey.wants_rows(&site)),
+        });
+        let (counts, mut actions) = (use_counts(body), SecondaryMap::new());
+        for id in body.live_insts() {
+            let InstData { op, args, results, .. } = &body.insts[id];
+            let is_teams_own = matches!(op, Op::Load(_)) && is_slot(body, base_of(body, args[0]));
+            actions[id] = match self.action(body, id, place) {
+                Action::Guarded if results.iter().any(|&result| counts[result] > 0) => Action::Broadcast,
+                Action::Read if steering.contains(&id) && !is_teams_own => Action::Broadcast,
+                action => action,
+            };
+        }
+        actions
     }
 
     fn action(&self, body: &Body, id: Inst, place: &Place) -> Action {

@@ -7,7 +7,7 @@ use smallvec::smallvec;
 
 use super::context::{Context, Member, Mode, Runners, Spread};
 use super::plan::{Plan, Style};
-use super::survey::{Request, Site};
+use super::survey::Site;
 use super::{Lowering, Place};
 use crate::edit::Structured;
 
@@ -27,7 +27,7 @@ impl Lowering<'_> {
         if self.plan.settings {
             self.call_library(&mut b, "__ferry_team_start", &[], &[], context);
         }
-        self.run_region(&mut b, Site { fork: fork.clone(), threads: Request::Free }, &words, context);
+        self.run_region(&mut b, Site::of_kernel(fork), &words, context);
         b.ret(&[]);
 
         let mut body = b.body;

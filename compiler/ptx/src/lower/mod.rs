@@ -14,6 +14,7 @@ mod kernel;
 mod loops;
 mod plan;
 mod reduce;
+mod steering;
 mod survey;
 
 use std::rc::Rc;

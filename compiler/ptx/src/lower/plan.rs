@@ -9,6 +9,8 @@ use crate::intrinsics::WARP;
 const MAX_THREADS: u32 = 1024;
 const FLAT_THREADS: u32 = 256;
 const TEAM_THREADS: u32 = 128;
+/// For a team that reduces in each of its iterations: the fewest with which blocks can still fill a multiprocessor.
+const REDUCING_THREADS: u32 = 64;
 /// For a team whose forks ask for numbers that are known only at run time.
 const ROOMY_THREADS: u32 = 512;
 /// Of a loop that is long enough to fill the GPU anyway. They share the cost of starting a thread.
@@ -53,7 +55,7 @@ impl Plan {
     pub fn new(survey: &Survey, fork: &Fork) -> Plan {
         let (own, deep) = (survey.own(fork.body), survey.deep(fork.body));
         let (style, sites) = match survey.sites(fork.body) {
-            _ if is_parallel(fork) => (Style::Flat, vec![Site { fork: fork.clone(), threads: Request::Free }]),
+            _ if is_parallel(fork) => (Style::Flat, vec![Site::of_kernel(fork)]),
             Some(sites) if !own.contains(Facts::UNKNOWN) => {
                 (if sites.is_empty() { Style::Serial } else { Style::Guarded }, sites)
             }
@@ -65,13 +67,13 @@ impl Plan {
             && sites.iter().any(|site| survey.wants_rows(site))
             && (fork.family == Family::OpenAcc
                 || !deep.contains(Facts::SETTINGS) && thread_forks.all(|site| survey.wants_rows(site)));
-        let mut plan = Plan { style, rows, settings, grid: grid(fork, deep, rows), ..Plan::default() };
+        let mut plan = Plan { style, rows, settings, grid: grid(fork, own, deep, rows), ..Plan::default() };
         if rows {
             let max = if fork.family == Family::OpenAcc { MAX_WORKERS } else { MAX_THREADS / WARP };
             plan.x = Axis::fixed(WARP);
             plan.y = Axis { source: Source::Threads, default: TEAM_THREADS / WARP, max, multiple: 1 };
         } else if style != Style::Serial || fork.family == Family::OpenMp && deep.contains(Facts::SETTINGS) {
-            plan.x = width(fork.family, style, &sites);
+            plan.x = width(survey, fork.family, style, &sites);
         }
         plan
     }
@@ -117,8 +119,15 @@ impl Plan {
     }
 }
 
-fn width(family: Family, style: Style, sites: &[Site]) -> Axis {
+fn width(survey: &Survey, family: Family, style: Style, sites: &[Site]) -> Axis {
     let usual = if style == Style::Flat { FLAT_THREADS } else { TEAM_THREADS };
+    let useful = |site: &Site| {
+        let facts = survey.deep(site.fork.body);
+        let is_inner = !facts.intersects(Facts::TEAM_LOOP | Facts::TEAM_THREAD_LOOP | Facts::TEAM_LANE_LOOP);
+        let most = if is_inner && facts.contains(Facts::REDUCES) { REDUCING_THREADS } else { usual };
+        site.iterations.map_or(most, |count| count.min(most).next_multiple_of(WARP))
+    };
+    let usual = sites.iter().map(useful).max().filter(|_| style == Style::Guarded).unwrap_or(usual);
     if family == Family::OpenAcc {
         let has_lanes = style == Style::Generic || sites.iter().any(|site| site.fork.levels.contains(Levels::LANE));
         let source = if has_lanes { Source::Lanes } else { Source::Threads };
@@ -133,14 +142,16 @@ fn width(family: Family, style: Style, sites: &[Site]) -> Axis {
     Axis { source: Source::Threads, default, max: MAX_THREADS, multiple: 1 }
 }
 
-fn grid(fork: &Fork, facts: Facts, rows: bool) -> Grid {
+fn grid(fork: &Fork, own: Facts, facts: Facts, rows: bool) -> Grid {
+    // Threads that all run a loop for teams go on to share their team's chunks.
+    let for_threads = Facts::TEAM_LOOP | Facts::TEAM_THREAD_LOOP;
     if !fork.levels.contains(Levels::TEAM) {
         Grid::Single
-    } else if facts.contains(Facts::TEAM_LOOP) {
+    } else if own.contains(Facts::TEAM_LOOP) && !is_parallel(fork) {
         Grid::PerTeam
-    } else if facts.contains(Facts::TEAM_THREAD_LOOP) && rows {
+    } else if facts.intersects(for_threads) && rows {
         Grid::PerRow
-    } else if facts.intersects(Facts::TEAM_THREAD_LOOP | Facts::TEAM_LANE_LOOP) {
+    } else if facts.intersects(for_threads | Facts::TEAM_LANE_LOOP) {
         Grid::PerThread(ITERATIONS_PER_THREAD)
     } else if facts.contains(Facts::UNKNOWN) && fork.family == Family::OpenAcc {
         Grid::PerTeam

@@ -45,6 +45,8 @@ pub struct Survey {
 pub struct Site {
     pub fork: Fork,
     pub threads: Request,
+    /// The trip count of its loop, if that is constant.
+    pub iterations: Option<u32>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,7 +66,13 @@ impl Site {
             (Some(threads), Some(0)) => Request::Constant(threads as u32),
             _ => Request::Dynamic,
         };
-        Some(Site { fork: (**fork).clone(), threads })
+        let iterations = body.as_bits(inst.args[4]).and_then(|count| count.try_into().ok()).filter(|&count| count != 0);
+        Some(Site { fork: (**fork).clone(), threads, iterations })
+    }
+
+    /// The launch gives a kernel's own fork its sizes.
+    pub fn of_kernel(fork: &Fork) -> Site {
+        Site { fork: fork.clone(), threads: Request::Free, iterations: None }
     }
 }
 

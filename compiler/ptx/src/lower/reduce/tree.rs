@@ -3,11 +3,12 @@
 use ferry_ir::parallel::ReduceOp;
 use ferry_ir::*;
 
-use super::{Holders, Job, piece_bytes};
+use super::{Holders, Job, MAX_PIECES, piece_bytes};
 use crate::edit::Structured;
 use crate::intrinsics::{Lanes, WARP, shuffle};
 use crate::lower::Lowering;
 use crate::lower::context::{Member, Spread};
+use crate::lower::frame::shared_variable;
 
 /// The alias class of the variable that gets a result from all the teams, and of the results on their way there.
 /// No loop still reads it by then, so the write does not keep other data from being read-only.
@@ -15,12 +16,11 @@ const RESULT_CLASS: u16 = u16::MAX;
 
 impl Lowering<'_> {
     pub(super) fn reduce_by_tree(&mut self, b: &mut Builder, job: Job) {
-        let (size, align) = (job.reduce.element_size, job.reduce.element_align);
         let crew = job.crew;
         let mut value = job.load(b, job.private, 0);
         let spans_warps = matches!(crew.spread, Spread::Block | Spread::Part);
         let needs_staging = spans_warps && (crew.holders != Holders::First || job.spans_teams());
-        let staging = needs_staging.then(|| self.shared_variable(b, size * u64::from(WARP), align));
+        let staging = needs_staging.then(|| self.staging(b));
         let is_first = crew.is_first(b);
         let gets_result = if job.replicated { b.int(Type::Bool, 1) } else { is_first };
 
@@ -45,6 +45,15 @@ impl Lowering<'_> {
         if staging.is_some() {
             crew.barrier(b);
         }
+    }
+
+    /// Shared memory for one element from each warp. All the reductions of a program take turns with it.
+    fn staging(&mut self, b: &mut Builder) -> Value {
+        const NAME: &str = "__ferry_staging";
+        let known = self.module.globals.iter().find(|(_, global)| global.symbol.name == NAME).map(|(id, _)| id);
+        let size = u64::from(WARP) * MAX_PIECES * 8;
+        let staging = known.unwrap_or_else(|| shared_variable(self.module, NAME.to_owned(), Linkage::Weak, size, 8));
+        b.address_of(staging.into())
     }
 
     fn fold_teams(&mut self, b: &mut Builder, job: &Job, value: &[Value], staging: Option<Value>) {
@@ -77,6 +86,7 @@ impl Lowering<'_> {
             });
             if let Some(staging) = staging {
                 total = job.fold_warps(b, &total, staging, helpers, is_first);
+                job.crew.barrier(b);
             }
             b.when(is_first, |b| job.deliver(b, &total, RESULT_CLASS));
         });
