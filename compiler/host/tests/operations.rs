@@ -88,7 +88,10 @@ impl Cases {
     fn condition(&mut self, ty: Ty, op: &str, expected: &str) {
         let test = format!("%t: bool = {op} %a, %b\n");
         self.add(ty, BYTE, &format!("{test}%r: i8 = sext %t"), "1", &format!("-({expected})"));
-        self.add(ty, ty, &format!("{test}%r: {} = select %t, %b, %a", ty.ir), "1", &format!("{expected} ? b : a"));
+        for (x, y) in [("a", "b"), ("b", "a"), ("c", "a")] {
+            let select = format!("{test}%r: {} = select %t, %{x}, %{y}", ty.ir);
+            self.add(ty, ty, &select, "1", &format!("{expected} ? {x} : {y}"));
+        }
     }
 
     fn atomic(&mut self, ty: Ty, op: &str, expected: &str) {

@@ -2,16 +2,16 @@
 
 use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, InstructionData};
-use ferry_ir::analysis::LoopForest;
 use ferry_ir::{Block, Edge, Terminator, Value};
 use smallvec::SmallVec;
 
+use super::loops::Loops;
 use super::{Translator, clif_type};
 
 pub type BlockArgs = SmallVec<[BlockArg; 8]>;
 
 impl Translator<'_> {
-    fn clif_block(&mut self, block: Block) -> clif::Block {
+    pub fn clif_block(&mut self, block: Block) -> clif::Block {
         *self.blocks[block].get_or_insert_with(|| self.cursor.func.dfg.make_block())
     }
 
@@ -24,12 +24,13 @@ impl Translator<'_> {
         }
         for &param in &data.params {
             let value = self.cursor.func.dfg.append_block_param(translated, clif_type(self.body.ty(param)));
+            let value = self.after_exit(param, value);
             self.define(param, value);
         }
     }
 
     pub fn edge(&mut self, edge: &Edge) -> (clif::Block, BlockArgs) {
-        (self.clif_block(edge.to), edge.args.iter().map(|&arg| self.value(arg).into()).collect())
+        (self.clif_block(edge.to), edge.args.iter().map(|&arg| self.before_entry(arg, edge.to).into()).collect())
     }
 
     pub fn jump(&mut self, edge: &Edge) {
@@ -43,11 +44,8 @@ impl Translator<'_> {
 
     /// Cranelift orders the blocks itself, with the first successor next. That must be the one that stays in a loop.
     fn branch(&mut self, block: Block, condition: Value, [if_true, if_false]: &[Edge; 2]) {
-        let shared_depth = |loops: &LoopForest, edge: &Edge| {
-            let shared = loops.enclosing(block).find(|&id| loops.contains(id, edge.to));
-            shared.map_or(0, |id| loops.loops[id].depth)
-        };
-        let invert = self.loops.is_some_and(|loops| shared_depth(loops, if_true) < shared_depth(loops, if_false));
+        let leaves = |loops: &Loops| loops.shared_depth(block, if_true.to) < loops.shared_depth(block, if_false.to);
+        let invert = self.loops.is_some_and(leaves);
         let mut condition = self.value(condition);
         let (mut first, mut second) = (self.edge(if_true), self.edge(if_false));
         if invert {

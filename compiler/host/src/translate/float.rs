@@ -1,7 +1,7 @@
 //! Floating-point arithmetic: SSE for `F32` and `F64`, x87 snippets for `F80`, and libgcc for `F128`.
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::{self as clif, InstBuilder, types};
+use cranelift_codegen::ir::{self as clif, InstBuilder, InstructionData, types};
 use ferry_ir::{BinaryOp, Condition, Signature, Type, UnaryOp, Value};
 use smallvec::SmallVec;
 
@@ -176,6 +176,30 @@ impl Translator<'_> {
         }
         let order = self.call_library(routine, &[(ty, a), (ty, b)], Type::I32);
         self.ins().icmp_imm_s(with_zero, order, 0)
+    }
+
+    /// Cranelift branches to select a float. Where floats decide, which is hard to predict, a mask is quicker.
+    pub fn select(&mut self, condition: clif::Value, if_true: clif::Value, if_false: clif::Value) -> clif::Value {
+        let (dfg, ty) = (&self.cursor.func.dfg, self.type_of(if_true));
+        let (mut cond, mut compared) = match dfg.value_def(condition).inst().map(|inst| dfg.insts[inst]) {
+            Some(InstructionData::FloatCompare { cond, args, .. }) if self.type_of(args[0]) == ty => (cond, args),
+            _ => return self.ins().select(condition, if_true, if_false),
+        };
+        if cond == FloatCC::GreaterThan {
+            (cond, compared) = (FloatCC::LessThan, [compared[1], compared[0]]);
+        }
+        // In these two forms it uses `minsd` and `maxsd`.
+        if cond == FloatCC::LessThan && (compared == [if_true, if_false] || compared == [if_false, if_true]) {
+            let less = self.ins().fcmp(cond, compared[0], compared[1]);
+            return self.ins().select(less, if_true, if_false);
+        }
+        let vector = if ty == types::F32 { types::F32X4 } else { types::F64X2 };
+        let [a, b, if_true, if_false] =
+            [compared[0], compared[1], if_true, if_false].map(|scalar| self.ins().splat(vector, scalar));
+        let mask = self.ins().fcmp(cond, a, b);
+        let mask = self.reinterpret(mask, vector);
+        let chosen = self.ins().bitselect(mask, if_true, if_false);
+        self.ins().extractlane(chosen, 0)
     }
 
     fn x87_compare(&mut self, condition: Condition, a: clif::Value, b: clif::Value) -> clif::Value {

@@ -12,6 +12,7 @@ mod entry;
 mod float;
 mod frame;
 mod integer;
+mod loops;
 mod memory;
 mod references;
 mod survey;
@@ -21,14 +22,16 @@ mod variadic;
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
-use ferry_ir::analysis::{Cfg, Dominators, LoopForest};
+use ferry_ir::analysis::Cfg;
 use ferry_ir::{Block, Body, FuncId, Function, InstData, Loc, Message, Module, Op, SecondaryMap, Slot, Type, Value};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::abi::Plan;
 use crate::{Options, error};
 use frame::Frame;
 pub use frame::Place;
+use loops::{Border, Loops};
 pub use references::Reference;
 use references::References;
 use survey::Survey;
@@ -56,9 +59,13 @@ struct Translator<'a> {
     plan: &'a Plan,
     survey: &'a Survey,
     /// Absent at `-O0`.
-    loops: Option<&'a LoopForest>,
+    loops: Option<&'a Loops>,
     cursor: FuncCursor<'a>,
     blocks: SecondaryMap<Block, Option<clif::Block>>,
+    /// Where each block's terminator starts. An instruction may have begun new blocks before that.
+    ends: SecondaryMap<Block, Option<clif::Block>>,
+    current: Block,
+    border_copies: FxHashMap<(Value, Border), clif::Value>,
     values: SecondaryMap<Value, Option<clif::Value>>,
     frame: Frame,
     references: References,
@@ -78,7 +85,7 @@ pub fn function(
     let survey = Survey::new(module, body, &cfg);
     let plan = Plan::new(&function.signature);
     frame::check_size(function, body, &survey, &plan)?;
-    let loops = options.optimize.then(|| LoopForest::new(&cfg, &Dominators::new(body, &cfg)));
+    let loops = options.optimize.then(|| Loops::new(body, &cfg));
     let mut translator = Translator {
         module,
         options,
@@ -90,6 +97,9 @@ pub fn function(
         loops: loops.as_ref(),
         cursor: FuncCursor::new(output),
         blocks: SecondaryMap::with_capacity(body.blocks.len()),
+        ends: SecondaryMap::new(),
+        current: body.entry(),
+        border_copies: FxHashMap::default(),
         values: SecondaryMap::with_capacity(body.values.len()),
         frame: Frame::default(),
         references: References::default(),
@@ -140,6 +150,7 @@ impl<'a> Translator<'a> {
 
     fn block(&mut self, block: Block) -> Result<(), Message> {
         let data = &self.body.blocks[block];
+        self.current = block;
         // A breakpoint on the function belongs after the parameters have reached their slots.
         let mut in_prologue = block == self.body.entry();
         if in_prologue {
@@ -156,6 +167,7 @@ impl<'a> Translator<'a> {
             self.inst(inst)?;
         }
         self.set_loc(data.loc);
+        self.ends[block] = self.cursor.current_block();
         self.terminator(block);
         Ok(())
     }
@@ -200,7 +212,7 @@ impl<'a> Translator<'a> {
             Op::Overflowing { op, signed } => return self.overflowing(op, signed, args).into_iter().collect(),
             Op::Select => {
                 let [condition, if_true, if_false] = self.operands(args);
-                self.ins().select(condition, if_true, if_false)
+                self.select(condition, if_true, if_false)
             }
             Op::PtrAdd => {
                 let [pointer, bytes] = self.operands(args);

@@ -7,6 +7,8 @@ use ferry_ir::{BlockData, Edge, Terminator, Value};
 use super::Translator;
 
 const MIN_TABLE_CASES: usize = 5;
+/// The register allocator's time grows with the square of a block's successors.
+const MAX_TABLE_CASES: u128 = 1024;
 /// A table has at most this many entries for each of its cases.
 const MAX_SPARSENESS: u128 = 8;
 /// A table that would start below this starts at zero, to save a subtraction.
@@ -39,7 +41,7 @@ fn runs(mut cases: &[Case]) -> Vec<&[Case]> {
         // Some slack carries a run over an early gap; its end is then the last place where it was dense.
         let fits =
             |slack: u128, (count, case): &(u128, &Case)| case.high - first.low < (count + slack) * MAX_SPARSENESS;
-        let reach = (1..).zip(cases).take_while(|entry| fits(8, entry));
+        let reach = (1..=MAX_TABLE_CASES).zip(cases).take_while(|entry| fits(8, entry));
         let dense = reach.filter(|entry| fits(0, entry)).last().map_or(0, |(count, _)| count as usize);
         let (run, rest) = cases.split_at(if dense >= MIN_TABLE_CASES { dense } else { 1 });
         runs.push(run);

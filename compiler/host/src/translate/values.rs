@@ -19,7 +19,7 @@ impl Translator<'_> {
 
     pub fn value(&mut self, value: Value) -> clif::Value {
         if let Some(known) = self.values[value] {
-            return known;
+            return self.across_borders(value, known);
         }
         let ty = clif_type(self.body.ty(value));
         match self.body.as_constant(value) {
