@@ -1,5 +1,6 @@
 //! Blocks and the branches between them.
 
+use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, InstructionData};
 use ferry_ir::{Block, Edge, Terminator, Value};
@@ -7,6 +8,9 @@ use smallvec::SmallVec;
 
 use super::loops::Loops;
 use super::{Translator, clif_type};
+
+/// The register allocator's time grows with the square of a block's predecessors.
+const MAX_PREDECESSORS: u32 = 512;
 
 pub type BlockArgs = SmallVec<[BlockArg; 8]>;
 
@@ -29,8 +33,24 @@ impl Translator<'_> {
         }
     }
 
+    /// The block that one more edge should lead to: the target itself, or a funnel into it.
+    fn way_into(&mut self, block: Block) -> clif::Block {
+        let target = self.clif_block(block);
+        let (edges, funnel) = &mut self.funnels[block];
+        if *edges > 0 && *edges % MAX_PREDECESSORS == 0 {
+            let mut cursor = FuncCursor::new(self.cursor.func);
+            let new = *funnel.insert(cursor.func.dfg.make_block());
+            cursor.insert_block(new);
+            let types = self.body.blocks[block].params.iter().map(|&param| clif_type(self.body.ty(param)));
+            let args: BlockArgs = types.map(|ty| cursor.func.dfg.append_block_param(new, ty).into()).collect();
+            cursor.ins().jump(target, &args);
+        }
+        *edges += 1;
+        funnel.unwrap_or(target)
+    }
+
     pub fn edge(&mut self, edge: &Edge) -> (clif::Block, BlockArgs) {
-        (self.clif_block(edge.to), edge.args.iter().map(|&arg| self.before_entry(arg, edge.to).into()).collect())
+        (self.way_into(edge.to), edge.args.iter().map(|&arg| self.before_entry(arg, edge.to).into()).collect())
     }
 
     pub fn jump(&mut self, edge: &Edge) {

@@ -64,6 +64,8 @@ struct Translator<'a> {
     blocks: SecondaryMap<Block, Option<clif::Block>>,
     /// Where each block's terminator starts. An instruction may have begun new blocks before that.
     ends: SecondaryMap<Block, Option<clif::Block>>,
+    /// How many edges lead to each block so far, and the block that gathers the latest of them.
+    funnels: SecondaryMap<Block, (u32, Option<clif::Block>)>,
     current: Block,
     border_copies: FxHashMap<(Value, Border), clif::Value>,
     values: SecondaryMap<Value, Option<clif::Value>>,
@@ -98,6 +100,7 @@ pub fn function(
         cursor: FuncCursor::new(output),
         blocks: SecondaryMap::with_capacity(body.blocks.len()),
         ends: SecondaryMap::new(),
+        funnels: SecondaryMap::new(),
         current: body.entry(),
         border_copies: FxHashMap::default(),
         values: SecondaryMap::with_capacity(body.values.len()),
