@@ -1,0 +1,3 @@
+// provides: asinf acosf atanf atan2f
+#define SINGLE
+#include "../arcs.c"

@@ -1,0 +1,3 @@
+// provides: asinhf acoshf atanhf
+#define SINGLE
+#include "../areas.c"

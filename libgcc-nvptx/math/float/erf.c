@@ -1,0 +1,3 @@
+// provides: erff erfcf
+#define SINGLE
+#include "../erf.c"

@@ -1,0 +1,3 @@
+// provides: expf exp2f exp10f expm1f
+#define SINGLE
+#include "../exp.c"

@@ -1,0 +1,3 @@
+// provides: sinhf coshf tanhf
+#define SINGLE
+#include "../hyperbolic.c"

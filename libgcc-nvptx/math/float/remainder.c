@@ -1,0 +1,3 @@
+// provides: fmodf remainderf remquof
+#define SINGLE
+#include "../remainder.c"

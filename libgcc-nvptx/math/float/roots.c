@@ -1,0 +1,3 @@
+// provides: cbrtf hypotf
+#define SINGLE
+#include "../roots.c"

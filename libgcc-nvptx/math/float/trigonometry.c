@@ -1,0 +1,3 @@
+// provides: sinf cosf sincosf tanf
+#define SINGLE
+#include "../trigonometry.c"
