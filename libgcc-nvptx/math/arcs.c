@@ -15,7 +15,8 @@ INLINE pair small_arc(real x)
 real NAME(asin)(real x)
 {
     pair arc = small_arc(ABS(x));
-    real complement = (2 * QUARTER_PI_HIGH - arc.high) + (2 * QUARTER_PI_LOW - arc.low);
+    pair head = exact_sum(2 * QUARTER_PI_HIGH, -arc.high);
+    real complement = head.high + ((2 * QUARTER_PI_LOW + head.low) - arc.low);
     return COPYSIGN(ABS(x) > R(0.5) ? complement : arc.high + arc.low, x);
 }
 

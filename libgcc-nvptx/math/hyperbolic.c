@@ -9,8 +9,9 @@ INLINE real half_sum(real x, real sign)
     if (RARELY(parts.k >= BIAS - 2))
         return scale_far(1 + (r + (odd + even)), parts.k - 1);
     real up = power_of_two(parts.k - 1), down = sign * power_of_two(-1 - parts.k);
-    real same = up + down, other = up - down;
-    return same + (other * r + (other * odd + same * even));
+    pair same = exact_sum(up, down);
+    real other = up - down;
+    return same.high + (other * r + (other * odd + (same.high * even + same.low)));
 }
 
 real NAME(sinh)(real x) { return COPYSIGN(half_sum(ABS(x), -1), x); }

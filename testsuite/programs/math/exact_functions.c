@@ -4,7 +4,7 @@
 
 /* The results must be the system's, to the bit. */
 #define SAME(T, call) MEASURE(#call, T, call, (T)(call), 0, -100, 100, -9, 9)
-#define EXACT(f, arguments) SAME(double, f arguments); SAME(float, f##f arguments)
+#define EXACT(name, arguments) SAME(double, name arguments); SAME(float, name##f arguments)
 
 #define INTEGER(y) (fabs(y) < 2000 ? (int)(y) : y < 0 ? -__INT_MAX__ - 1 : __INT_MAX__)
 #define BOUNDED(x) (fabs(x) < 1e18 ? x : 0)

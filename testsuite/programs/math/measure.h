@@ -90,9 +90,9 @@ static void judge(const char *name, double bound, double error, double x, double
     } while (0)
 
 /* A function in double and in float. */
-#define BOTH(f, arguments, ...)                                     \
-    MEASURE(#f, double, f arguments, f##l arguments, __VA_ARGS__); \
-    MEASURE(#f "f", float, f##f arguments, f##l arguments, __VA_ARGS__)
+#define BOTH(name, arguments, ...)                                          \
+    MEASURE(#name, double, name arguments, name##l arguments, __VA_ARGS__); \
+    MEASURE(#name "f", float, name##f arguments, name##l arguments, __VA_ARGS__)
 
 static void measure_all(void);
 
