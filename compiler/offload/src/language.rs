@@ -198,9 +198,9 @@ pub trait Facts {
     fn type_of(&self, expr: Expr) -> Ty;
     fn constant(&self, expr: Expr) -> Option<i128>;
     fn uses(&self, code: Code) -> Uses;
-    /// Whether the statement cannot tell which thread runs it: all that it calls is known, and holds no construct but
+    /// Whether the code cannot tell which thread runs it: all that it calls is known, and holds no construct but
     /// `atomic`, and no thread-local variable.
-    fn is_self_contained(&self, stmt: Stmt) -> bool;
+    fn is_self_contained(&self, code: Code) -> bool;
     /// How repeated runs of `body` use a scalar.
     fn role(&self, body: Stmt, variable: Var) -> Role;
     /// The statements that run one after the other, or `None` if a jump or a scope's end ties them together.

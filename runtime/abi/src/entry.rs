@@ -69,6 +69,10 @@ entry_points! {
     /// `acc set`, likewise.
     DEVICE_SET = ferry_device_set(construct: Pointer, device_type: I64, device_num: I64, default_async: I64);
 
+    /// For `dispatch`.
+    DEFAULT_DEVICE = ferry_omp_get_default_device() -> I32;
+    SET_DEFAULT_DEVICE = ferry_omp_set_default_device(device: I32);
+
     /// Announces an [`crate::image::Image`], from a constructor of priority [`crate::image::PRIORITY`].
     REGISTER_IMAGE = ferry_register_image(image: Pointer);
     /// Withdraws it, from a destructor of the same priority.

@@ -39,6 +39,15 @@ impl From<Ty> for Type {
     }
 }
 
+impl From<Code> for Node {
+    fn from(code: Code) -> Node {
+        match code {
+            Code::Expr(expr) => Node::Expr(expr.into()),
+            Code::Stmt(stmt) => Node::Stmt(stmt.into()),
+        }
+    }
+}
+
 fn float_type(kind: FloatKind) -> Scalar {
     match kind.format() {
         FloatFormat::Single => Scalar::F32,
@@ -129,13 +138,7 @@ impl Facts for Unit {
     }
 
     fn uses(&self, code: Code) -> Uses {
-        uses::of(
-            self,
-            match code {
-                Code::Expr(expr) => Node::Expr(expr.into()),
-                Code::Stmt(stmt) => Node::Stmt(stmt.into()),
-            },
-        )
+        uses::of(self, code.into())
     }
 
     fn parts(&self, stmt: Stmt) -> Option<Vec<Part>> {
@@ -146,8 +149,8 @@ impl Facts for Unit {
         pattern::contiguous_accesses(self, body.into(), variable.into())
     }
 
-    fn is_self_contained(&self, stmt: Stmt) -> bool {
-        uses::is_self_contained(self, stmt.into())
+    fn is_self_contained(&self, code: Code) -> bool {
+        uses::is_self_contained(self, code.into())
     }
 
     fn role(&self, body: Stmt, variable: Var) -> Role {

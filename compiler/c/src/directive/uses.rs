@@ -19,10 +19,10 @@ pub(super) fn of(unit: &Unit, node: Node) -> Uses {
     finder.uses
 }
 
-pub(super) fn is_self_contained(unit: &Unit, stmt: StmtId) -> bool {
-    let (mut pending, mut seen, mut is_known) = (vec![stmt], FxHashSet::default(), true);
+pub(super) fn is_self_contained(unit: &Unit, code: Node) -> bool {
+    let (mut pending, mut seen, mut is_known) = (vec![code], FxHashSet::default(), true);
     while let Some(next) = pending.pop().filter(|_| is_known) {
-        unit.walk(Node::Stmt(next), |node| {
+        unit.walk(next, |node| {
             is_known &= match node {
                 Node::Stmt(stmt) => match &unit[stmt].kind {
                     StmtKind::Directive(construct) => construct.directive.has_any(&[Leaf::Atomic, Leaf::Unroll]),
@@ -32,8 +32,12 @@ pub(super) fn is_self_contained(unit: &Unit, stmt: StmtId) -> bool {
                     ExprKind::Var(variable) => unit[variable].storage != Storage::Thread,
                     ExprKind::Call { callee, .. } => unit.as_function(callee).is_some_and(|function| {
                         let definition = unit[function].definition.as_ref();
-                        pending.extend(definition.filter(|_| seen.insert(function)).map(|definition| definition.body));
-                        definition.is_some() || is_math(unit, function)
+                        pending.extend(
+                            definition.filter(|_| seen.insert(function)).map(|definition| Node::Stmt(definition.body)),
+                        );
+                        let is_pure = unit[function].attributes.has(Flags::PURE | Flags::CONST)
+                            && !unit.name(unit[function].name).starts_with("omp_");
+                        definition.is_some() || is_pure || is_math(unit, function)
                     }),
                     _ => true,
                 },

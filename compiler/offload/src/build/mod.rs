@@ -16,7 +16,7 @@ use emitter::Emitter;
 pub use emitter::State;
 
 use crate::Language;
-use crate::directive::{Construct, Leaf};
+use crate::directive::{ClauseKind, Construct, Leaf};
 
 /// Appends a construct to the function that the front end is building.
 pub fn build_construct(language: &mut dyn Language, construct: &Construct) {
@@ -47,14 +47,14 @@ impl Emitter<'_> {
             AccAtomic | Atomic => self.atomic(construct),
             Task => self.task(construct),
             Taskloop => self.taskloop(construct),
-            Taskgroup => self.taskgroup(construct),
+            // A graph is never recorded, so its code runs each time.
+            Taskgraph if directive.says(ClauseKind::Nogroup) => self.block(construct),
+            Taskgroup | Taskgraph => self.taskgroup(construct),
             Taskwait => self.taskwait(directive),
             Taskyield => self.perform(ferry_abi::threads::TASKYIELD, &[]),
             Depobj => self.dependence_object(directive),
-            Dispatch => {
-                self.await_dependences(directive);
-                self.block(construct);
-            }
+            Dispatch => self.dispatch_call(construct),
+            Interop => self.interop(directive),
             Critical => self.critical(construct),
             Barrier => self.barrier(),
             Flush => self.flush(directive),

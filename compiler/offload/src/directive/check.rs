@@ -11,6 +11,7 @@ type Checked = Result<(), Diagnostic>;
 pub(super) fn directive(directive: &mut Directive, facts: &dyn Facts) -> Checked {
     keep_clauses_for_our_devices(directive);
     look_through_pointers(directive, facts);
+    assume_sizes(directive);
     narrow_conditions(directive)
         .and_then(|()| combination(directive))
         .and_then(|()| required_clauses(directive))
@@ -63,6 +64,19 @@ fn look_through_pointers(directive: &mut Directive, facts: &dyn Facts) {
         {
             let nothing = StepKind::Index { lower: None, extent: Extent::Empty, stride: None };
             item.steps = [StepKind::Follow, nothing].map(|kind| Step { kind, ty }).into();
+        }
+    }
+}
+
+/// OpenMP 6.0, 5.2.5: `map(p[:])` finds the mapped storage that `p` points into.
+fn assume_sizes(directive: &mut Directive) {
+    let clauses = directive.clauses.iter_mut().filter(|clause| clause.kind == ClauseKind::Map && clause.on_compute);
+    for item in clauses.flat_map(|clause| &mut clause.items) {
+        if let [.., before, Step { kind: StepKind::Index { extent: extent @ Extent::ToEnd, .. }, .. }] =
+            &mut item.steps[..]
+            && before.is_follow()
+        {
+            *extent = Extent::Empty;
         }
     }
 }

@@ -80,7 +80,7 @@ pub enum ClauseKind {
     Collapse, Gang, Worker, Vector, Seq, Auto, Independent, Tile, Schedule, DistSchedule, Ordered, Order, Bind, Safelen,
     Permutation,
     // Tasks
-    Final, Priority, Event, Grainsize, NumTasks, Nogroup, Update, Destroy,
+    Final, Priority, Event, Grainsize, NumTasks, Nogroup, Update, Initialise, Destroy,
     // Synchronisation
     Read, Write, Capture, Compare, MemoryOrder, Threads, Simd, Cancelled,
     // Declarations
@@ -186,7 +186,7 @@ clauses! {
     Copyprivate "copyprivate" => Items on Single;
     Map "map" => Items ["always" "close" "present" "self" "mapper" "iterator" "to" "from" "tofrom" "alloc" "release" "delete" "storage"]
         on Target TargetData TargetEnterData TargetExitData DeclareMapper;
-    Enter "enter" "to" => Names on DeclareTarget;
+    Enter "enter" "to" "local" => Names on DeclareTarget;
     DefaultMap "defaultmap" => DefaultMap on Target;
     To "to" => Items ["present" "mapper" "iterator"] on TargetUpdate;
     From "from" => Items ["present" "mapper" "iterator"] on TargetUpdate;
@@ -197,15 +197,15 @@ clauses! {
     UsesAllocators "uses_allocators" => Allocators on Target;
     If "if" => Condition ["parallel" "teams" "simd" "task" "taskloop" "target" "data" "enter" "exit" "update" "cancel"]
         on Parallel Teams Simd Task Taskloop Target TargetData TargetEnterData TargetExitData TargetUpdate Cancel;
-    Device "device" => Integer ["ancestor" "device_num"] on Target TargetData TargetEnterData TargetExitData TargetUpdate Dispatch;
+    Device "device" => Integer ["ancestor" "device_num"] on Target TargetData TargetEnterData TargetExitData TargetUpdate Dispatch Interop;
     DeviceType "device_type" => Keyword("any" "host" "nohost") on DeclareTarget BeginDeclareTarget;
     Indirect "indirect" optional => Condition on DeclareTarget BeginDeclareTarget;
     Nowait "nowait" optional => Condition
-        on Single Scope Sections For Target TargetEnterData TargetExitData TargetUpdate Taskwait Dispatch;
+        on Single Scope Sections For Target TargetData TargetEnterData TargetExitData TargetUpdate Taskwait Dispatch Interop;
     Depend "depend" => Dependence ["iterator" "in" "out" "inout" "mutexinoutset" "inoutset" "depobj" "source" "sink"]
-        on Task Target TargetEnterData TargetExitData TargetUpdate Taskwait Depobj Ordered Dispatch;
+        on Task Target TargetData TargetEnterData TargetExitData TargetUpdate Taskwait Depobj Ordered Dispatch Interop;
     Doacross "doacross" => Dependence ["source" "sink"] on Ordered;
-    NumThreads "num_threads" => Integers ["strict"] on Parallel;
+    NumThreads "num_threads" => Integers on Parallel;
     ProcBind "proc_bind" => Keyword("primary" "master" "close" "spread") on Parallel;
     NumTeams "num_teams" => Bounds on Teams;
     ThreadLimit "thread_limit" => Integer on Teams Target;
@@ -235,9 +235,14 @@ clauses! {
     Event "detach" => Items on Task;
     Grainsize "grainsize" => Integer ["strict"] on Taskloop;
     NumTasks "num_tasks" => Integer ["strict"] on Taskloop;
-    Nogroup "nogroup" => Nothing on Taskloop;
+    Nogroup "nogroup" => Nothing on Taskloop Taskgraph TargetData;
+    Hint "graph_id" => Integer on Taskgraph;
+    Hint "graph_reset" optional => Condition on Taskgraph;
+    Hint "if" => Condition on Taskgraph;
     Update "update" => Keyword("in" "out" "inout" "mutexinoutset" "inoutset") on Depobj;
-    Destroy "destroy" optional => Items on Depobj;
+    Initialise "init" => Items ["target" "targetsync" "prefer_type"] on Interop;
+    Hint "use" => Items on Interop;
+    Destroy "destroy" optional => Items on Depobj Interop;
     Hint "hint" => Integer on Critical Atomic;
     Compare "compare" => Nothing on Atomic;
     Hint "weak" => Nothing on Atomic;
@@ -255,6 +260,9 @@ clauses! {
     At "at" => Keyword("compilation" "execution") on Error;
     Severity "severity" => Keyword("fatal" "warning") on Error;
     Message "message" => Text on Error;
+    Hint "severity" => Keyword("fatal" "warning") on Parallel;
+    Hint "message" => Text on Parallel;
+    Hint "safesync" optional => Integer on Parallel;
     Operand "" => Items on Threadprivate Allocate Depobj;
     Operand "" optional => Items on Flush;
 }

@@ -171,6 +171,14 @@ impl Construct {
             && self.nest().is_some_and(|nest| nest.loops[0].header.variable == variable)
     }
 
+    /// Whether its iterations wait for each other by their numbers.
+    pub(crate) fn is_doacross(&self) -> bool {
+        let waits = |inner: &Rc<Construct>| inner.directive.doacross_clauses().next().is_some();
+        self.directive
+            .clause(ClauseKind::Ordered)
+            .is_some_and(|clause| clause.expr().is_some() || self.body_uses.nested.iter().any(waits))
+    }
+
     pub fn nest(&self) -> Option<&Nest> {
         if let Body::Nest(nest) = &self.body { Some(nest) } else { None }
     }

@@ -101,11 +101,13 @@ leaves! {
         Task "task" Block "12.5";
         Taskloop "taskloop" Loop "12.6" [Simd];
         Taskyield "taskyield" Standalone "12.7";
+        Taskgraph "taskgraph" Block "6.0, 14.3";
         TargetData "target data" Block "13.5";
         TargetEnterData "target enter data" Standalone "13.6";
         TargetExitData "target exit data" Standalone "13.7";
         Target "target" Block "13.8" [Teams Parallel Simd];
         TargetUpdate "target update" Standalone "13.9";
+        Interop "interop" Standalone "14.1";
         Critical "critical" Block "15.2";
         Barrier "barrier" Standalone "15.3.1";
         Taskgroup "taskgroup" Block "15.4";

@@ -175,9 +175,23 @@ impl<S: Syntax> ClauseParser<'_, S> {
         syntax.expect("(")?;
         syntax.clause_scope(|syntax| {
             let mut parser = ClauseParser { syntax, row, clause, mapper: None };
+            parser.leaf_name();
             parser.arguments()?;
             parser.syntax.expect(")").map(|()| parser.clause)
         })
+    }
+
+    /// OpenMP 6.0, 5.4: `firstprivate(target: x)` applies to that leaf alone.
+    fn leaf_name(&mut self) {
+        let narrows = matches!(self.row.kind, ClauseKind::Private | ClauseKind::Firstprivate | ClauseKind::Shared);
+        let mut candidates = LEAVES.iter().filter(|row| narrows && self.row.leaves.has(row.leaf));
+        let leaves = self.clause.leaves;
+        if let Some(row) =
+            candidates.find(|row| leaves.has(row.leaf) && self.syntax.peek(0) == Token::Word(row.spelling))
+            && self.eat_label(row.spelling)
+        {
+            self.clause.leaves = Leaves::of(&[row.leaf]);
+        }
     }
 
     fn arguments(&mut self) -> Result<(), Reported> {
@@ -242,7 +256,9 @@ impl<S: Syntax> ClauseParser<'_, S> {
         }
         while !self.syntax.eat(":") {
             self.keyword(self.row.modifiers)?;
-            if let Some(&modifier @ ("iterator" | "mapper" | "allocator" | "align")) = self.clause.words.last() {
+            if let Some(&modifier @ ("iterator" | "mapper" | "allocator" | "align" | "prefer_type")) =
+                self.clause.words.last()
+            {
                 self.modifier_argument(modifier)?;
             }
             self.syntax.eat(",");
@@ -257,6 +273,7 @@ impl<S: Syntax> ClauseParser<'_, S> {
                 self.list(|parser| parser.syntax.iterator().map(|range| parser.clause.iterators.push(range)))?
             }
             "mapper" => self.mapper = Some(self.word()?).filter(|name| name != "default"),
+            "prefer_type" => self.syntax.skip_to_close(),
             _ => self.label(modifier)?,
         }
         self.syntax.expect(")")

@@ -35,6 +35,7 @@ impl Emitter<'_> {
     /// Gives the handle that closes the region, if it needs closing.
     pub fn open_data(&mut self, construct: &Construct) -> Option<Value> {
         let directive = &construct.directive;
+        self.await_dependences(directive);
         let mut maps = Maps::new(construct);
         for (item, index) in self.map_clauses(&mut maps) {
             let Entry { start: Some(start), base: Some(base), .. } = maps.entries[index] else { continue };

@@ -131,8 +131,10 @@ impl Emitter<'_> {
         let element = facts.element(item.ty(facts));
         let mapper = item.mapper.clone().filter(|_| located.rows.is_empty());
         let is_mapped_itself = mapper.is_none() && self.default_mapper(maps, element).is_none();
+        // New storage starts with the host's value, so that members which the mapper leaves out can be read.
+        let left_to_mapper = if maps.is_update() || flags.contains(Flags::ALWAYS) { BOTH_WAYS } else { Flags::FROM };
         let index = maps.entries.len();
-        self.add_storage(maps, item, &located, if is_mapped_itself { flags } else { flags - BOTH_WAYS });
+        self.add_storage(maps, item, &located, if is_mapped_itself { flags } else { flags - left_to_mapper });
         if located.rows.is_empty() && (!is_mapped_itself || self.has_mapped_members(maps, element)) {
             let bytes = self.span_of(&located.run);
             let flags = flags - Flags::IMPLICIT;

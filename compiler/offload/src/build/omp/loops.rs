@@ -11,7 +11,7 @@ use crate::build::loops::{Dimension, Range, Space};
 use crate::build::omp::plan::{Lanes, Plan};
 use crate::build::outline::Members;
 use crate::build::private::Copy;
-use crate::directive::{ClauseKind, Construct, Directive};
+use crate::directive::{ClauseKind, Construct};
 use crate::sharing::{Private, Start, outside_uses};
 
 impl Emitter<'_> {
@@ -31,7 +31,7 @@ impl Emitter<'_> {
         let directive = &construct.directive;
         self.with_doacross(construct, |emitter| {
             let whole = Range { begin: emitter.i64(0), end: emitter.total(&space.dimensions) };
-            let among_threads = |emitter: &mut Self, range| match thread_schedule(directive, plan) {
+            let among_threads = |emitter: &mut Self, range| match thread_schedule(construct, plan) {
                 Some(schedule) => {
                     let chunk = emitter.integer_or(directive.expr(ClauseKind::Schedule), Type::I64, 0);
                     emitter
@@ -122,7 +122,8 @@ impl Emitter<'_> {
 }
 
 /// `None` if the threads, if any, may share a team's chunk as the target likes.
-fn thread_schedule(directive: &Directive, plan: &Plan) -> Option<u32> {
+fn thread_schedule(construct: &Construct, plan: &Plan) -> Option<u32> {
+    let directive = &construct.directive;
     let clause = directive.clause(ClauseKind::Schedule);
     if !plan.shared.contains(Levels::THREAD) || clause.is_none() && directive.says(ClauseKind::DistSchedule) {
         return None;
@@ -132,6 +133,6 @@ fn thread_schedule(directive: &Directive, plan: &Plan) -> Option<u32> {
     let kind = kinds.iter().find(|(word, _)| has(word)).map_or(Schedule::Static, |&(_, kind)| kind);
     let ordered = directive.clause(ClauseKind::Ordered);
     let monotonic = if has("monotonic") || ordered.is_some() { threads::MONOTONIC } else { 0 };
-    let in_turn = if ordered.is_some_and(|clause| clause.expr().is_none()) { threads::ORDERED } else { 0 };
+    let in_turn = if ordered.is_some() && !construct.is_doacross() { threads::ORDERED } else { 0 };
     Some(kind as u32 | monotonic | in_turn)
 }

@@ -1,5 +1,6 @@
 //! What is particular to OpenMP.
 
+mod foreign;
 mod loops;
 mod plan;
 pub(crate) mod sync;

@@ -9,7 +9,7 @@ use crate::build::outline::Members;
 use crate::build::reduction::plain_operation;
 use crate::directive::{Body, ClauseKind, Construct, Directive, Leaf, Operator};
 use crate::sharing::{Private, Start, outside_uses};
-use crate::{Facts, Role};
+use crate::{Code, Facts, Role};
 
 /// Each lane has its own private variables, so lanes are not taken for threads whose copies are larger than this.
 const LARGEST_LANE_COPY: u64 = 256;
@@ -69,7 +69,7 @@ impl Emitter<'_> {
         if directive.has(Leaf::Loop) {
             self.bind_loop(construct, &mut plan);
         }
-        let is_blind = construct.nest().is_some_and(|nest| self.facts().is_self_contained(nest.statement))
+        let is_blind = construct.nest().is_some_and(|nest| self.facts().is_self_contained(Code::Stmt(nest.statement)))
             && !fixes_sizes(directive);
         plan.scheduled = needs_schedule(construct, is_blind && plan.forked.contains(plan.shared), self.facts());
         if is_blind && !plan.scheduled && plan.forked == Levels::TEAM && plan.shared == Levels::TEAM {

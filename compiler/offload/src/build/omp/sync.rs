@@ -62,7 +62,7 @@ impl Emitter<'_> {
 
     /// Sets up the table of finished iterations if the loop has `ordered(n)`.
     pub fn with_doacross(&mut self, construct: &Construct, run: impl FnOnce(&mut Self)) {
-        let Some(nest) = construct.nest().filter(|_| construct.directive.expr(ClauseKind::Ordered).is_some()) else {
+        let Some(nest) = construct.nest().filter(|_| construct.is_doacross()) else {
             return run(self);
         };
         if let Some(level) = nest.loops.iter().find(|level| level.dependent) {
@@ -79,8 +79,7 @@ impl Emitter<'_> {
 
     fn doacross(&mut self, clause: &Clause) {
         let Some(Doacross { nest, dimensions }) = self.context().frame.doacross.clone() else {
-            return self
-                .error(clause.span, "this dependence needs a loop with an 'ordered(n)' clause directly round it");
+            return self.error(clause.span, "this dependence needs a loop with an 'ordered' clause directly round it");
         };
         let sink: Vec<_> = clause.exprs.iter().flatten().copied().collect();
         if !sink.is_empty() && sink.len() != dimensions.len() {

@@ -12,7 +12,7 @@ use crate::build::private::Copy;
 use crate::build::region::Region;
 use crate::directive::{Body, ClauseKind, Construct, Directive, Leaf, NestedLoop};
 use crate::sharing::{Private, Start, outside_uses};
-use crate::{Facts, Shape, Stmt};
+use crate::{Code, Facts, Shape, Stmt};
 
 /// The loops whose iterations the construct shares out.
 pub(crate) fn shared_loops<'a>(construct: &'a Construct, facts: &dyn Facts) -> &'a [NestedLoop] {
@@ -49,7 +49,10 @@ impl Emitter<'_> {
         let directive = &construct.directive;
         let members = plan.members();
         let loops = if directive.has(Leaf::Taskloop) { &[] } else { shared_loops(construct, self.facts()) };
-        let space = self.space(loops);
+        let mut bounds = loops.iter().flat_map(|level| level.header.expressions());
+        let members_evaluate =
+            !members.levels.is_empty() && bounds.any(|expr| !self.facts().is_self_contained(Code::Expr(expr)));
+        let space = self.space(if members_evaluate { &[] } else { loops });
         if members.levels.is_empty() {
             self.run_member(construct, plan, &space);
             let ends_together =
@@ -59,14 +62,15 @@ impl Emitter<'_> {
             };
         }
         let mut sizes = self.team_sizes(directive);
-        if !loops.is_empty() {
+        if !space.loops.is_empty() {
             sizes.trip_count = self.total(&space.dimensions);
         }
         self.bind_threads(directive);
         let uses = outside_uses(construct, &plan.privates, self.facts());
         let uses = if directive.has(Leaf::Taskloop) { &construct.outer_uses } else { &uses };
         self.fork(members, sizes, uses, &space.values(), |emitter, values| {
-            emitter.run_member(construct, plan, &space.received(values));
+            let space = if members_evaluate { emitter.space(loops) } else { space.received(values) };
+            emitter.run_member(construct, plan, &space);
         });
     }
 
