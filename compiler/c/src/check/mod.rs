@@ -9,6 +9,7 @@ mod convert;
 mod cpu;
 mod flow;
 mod format;
+pub(crate) mod headers;
 pub(crate) mod library;
 mod lint;
 mod object;

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use ferry_ir as ir;
 use rustc_hash::FxHashMap;
 
+use super::slots::LargeSlots;
 use super::{Lowering, Place, Value};
 use crate::tree::*;
 use crate::types::{Qualifiers, Type};
@@ -38,6 +39,7 @@ pub(crate) struct Frame<'a> {
     pub(super) continue_to: Option<Target>,
     /// The block that every computed `goto` goes through.
     pub(super) dispatch: Option<ir::Block>,
+    pub(super) large_slots: LargeSlots,
     /// The last line on which a statement has begun.
     pub(super) last_line: u32,
     /// Where an aggregate result goes.

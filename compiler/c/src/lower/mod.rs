@@ -16,6 +16,7 @@ mod function;
 mod library;
 mod place;
 mod signature;
+mod slots;
 mod stmt;
 mod symbol;
 mod variable;

@@ -29,7 +29,9 @@ impl<'a> Lowering<'a> {
             StmtKind::Empty => {}
             StmtKind::Expr(expr) => self.discard(expr),
             StmtKind::Declare(variable) => self.declare(variable, id),
-            StmtKind::Block(ref statements) => self.scope(id, |this| this.statements(statements)),
+            StmtKind::Block(ref statements) => {
+                self.sharing_slots(|this| this.scope(id, |this| this.statements(statements)))
+            }
             StmtKind::If { condition, then, otherwise } => self.if_statement(condition, then, otherwise),
             StmtKind::While { condition, body } => self.top_tested_loop(Some(condition), None, body),
             StmtKind::DoWhile { body, condition } => self.do_while(body, condition),

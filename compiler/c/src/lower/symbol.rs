@@ -86,17 +86,23 @@ impl<'a> Lowering<'a> {
     pub(super) fn declare_roots(&mut self) {
         let unit = self.unit;
         for &entity in unit.linked.iter().filter(|&&entity| unit.is_defined(entity)) {
-            let (attributes, rare) = (unit.attributes(entity), unit.attributes(entity).rare());
+            let rare = unit.attributes(entity).rare();
             let is_exported = unit.linkage_and_span(entity).0 == Linkage::External && !self.is_inline_only(entity);
-            let is_for_debugger = matches!(entity, Entity::Var(_)) && self.options.debug_info && !self.options.optimize;
-            let is_special = attributes.has(Flags::USED) || rare.constructor.or(rare.destructor).is_some();
-            if (is_exported || is_for_debugger || is_special)
+            let is_special = self.is_kept(entity) || rare.constructor.or(rare.destructor).is_some();
+            if (is_exported || is_special)
                 && let SymbolId::Function(function) = self.symbol(entity)
             {
                 self.module.constructors.extend(rare.constructor.map(|priority| (function, priority)));
                 self.module.destructors.extend(rare.destructor.map(|priority| (function, priority)));
             }
         }
+    }
+
+    /// Whether it must exist even if it is unused: by its attribute, or for the debugger to show.
+    pub(super) fn is_kept(&self, entity: Entity) -> bool {
+        let is_named_variable = matches!(entity, Entity::Var(variable) if self.unit[variable].name.is_some());
+        self.unit.attributes(entity).has(Flags::USED)
+            || is_named_variable && self.options.debug_info && !self.options.optimize
     }
 
     fn is_inline_only(&self, entity: Entity) -> bool {
@@ -206,7 +212,7 @@ impl<'a> Lowering<'a> {
             visibility: visibility.filter(|_| linkage != ir::Linkage::Internal).unwrap_or_default(),
             section: rare.section.map(|section| unit.text(section)),
             align: rare.aligned.unwrap_or(0),
-            used: attributes.has(Flags::USED),
+            used: is_defined && self.is_kept(entity),
             placement: ir::Placement::Implicit,
             loc: self.loc(span),
         }

@@ -36,9 +36,9 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn declare(&mut self, variable: VarId, statement: StmtId) {
-        let Var { ty, ref attributes, .. } = self.unit[variable];
+        let ty = self.unit[variable].ty;
         if !self.unit[variable].is_local() {
-            if attributes.has(Flags::USED) || self.options.debug_info && !self.options.optimize {
+            if self.is_kept(Entity::Var(variable)) {
                 self.symbol(Entity::Var(variable));
             }
             return;
@@ -52,6 +52,7 @@ impl<'a> Lowering<'a> {
             let address = self.b.value(Op::Alloca { align: align.max(16) }, &[size], ir::Type::Ptr);
             self.override_place(variable, Some(Place { align, ..self.place_at(address, ty) }));
         }
+        self.share_slot(variable);
         self.describe_local(variable);
         self.initialize_variable(variable);
         self.forget_value(variable);

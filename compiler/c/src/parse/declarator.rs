@@ -13,6 +13,9 @@ use super::{Binding, Keyword, Parse, Parser};
 use crate::tree::*;
 use crate::types::{Length, Qualifiers, Signature, Type, TypeKind};
 
+/// In bytes.
+const LARGEST_FOLDED_ARRAY: u64 = 1 << 16;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Naming {
     Named,
@@ -81,7 +84,11 @@ impl Parser<'_> {
         let name = name.map(|name| name.symbol);
         let mut declarator =
             Declarator { name, span, ty, attributes, parameters: None, array_qualifiers: Qualifiers::empty() };
-        for derivation in derivations.into_iter().rev() {
+        let needs_fixed_size = specifiers.storage == Some(StorageClass::Static) || self.at(Punct::Eq);
+        for mut derivation in derivations.into_iter().rev() {
+            if let Derivation::Array(length, _) = &mut derivation {
+                *length = self.folded_length(*length, declarator.ty, needs_fixed_size).unwrap_or(*length);
+            }
             declarator.ty = self.derive(declarator.ty, &derivation, span);
             self.check_type_limits(declarator.ty, span)?;
             (declarator.parameters, declarator.array_qualifiers) = match derivation {
@@ -91,6 +98,15 @@ impl Parser<'_> {
             };
         }
         Ok(declarator)
+    }
+
+    /// A length that reads only `const` variables is taken as fixed, as by Clang. A large array stays variable unless it
+    /// cannot be, so that it takes no stack while its block is not running.
+    fn folded_length(&self, length: Length, element: Type, needs_fixed_size: bool) -> Option<Length> {
+        let Length::Variable(hidden) = length else { return None };
+        let count = u64::try_from(self.unit.evaluate_int(self.unit[hidden].init.as_ref()?.values().next()?)?).ok()?;
+        let size = self.types().size(element)?.checked_mul(count)?;
+        (size <= LARGEST_FOLDED_ARRAY || needs_fixed_size).then_some(Length::Fixed(count))
     }
 
     fn derive(&mut self, ty: Type, derivation: &Derivation, span: Span) -> Type {

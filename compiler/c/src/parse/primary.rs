@@ -5,7 +5,7 @@ use ferry_source::{Diagnostic, Span, did_you_mean};
 
 use super::jump::BarrierKind;
 use super::{Binding, Keyword, Parse, Parser};
-use crate::check::builtin;
+use crate::check::{builtin, headers};
 use crate::tree::*;
 use crate::types::{Alias, Signature, Type};
 use crate::warnings;
@@ -62,9 +62,8 @@ impl Parser<'_> {
 
     pub(crate) fn report_undeclared(&self, token: Token) {
         let name = self.unit.name(token.symbol);
-        self.diagnostics.report(
-            Diagnostic::error(token.span, format!("'{name}' is not declared")).suggest(self.nearest_name(name)),
-        );
+        let error = Diagnostic::error(token.span, format!("'{name}' is not declared"));
+        self.diagnostics.report(headers::advise(error, name, || self.nearest_name(name)));
     }
 
     fn nearest_name(&self, name: &str) -> Option<&str> {
@@ -85,13 +84,16 @@ impl Parser<'_> {
         }
         let linked = self.linked.get(&token.symbol).copied();
         let is_repeated = matches!(linked, Some(entity) if self.unit.attributes(entity).has(Flags::IMPLICIT));
-        if self.options.standard >= Standard::C99 && !is_repeated {
+        if self.options.standard >= Standard::C99
+            && !is_repeated
+            && self.diagnostics.is_enabled(warnings::IMPLICIT_FUNCTION, span)
+        {
             let warning = Diagnostic::warning(
                 warnings::IMPLICIT_FUNCTION,
                 span,
                 format!("implicit declaration of function '{name}'"),
             );
-            self.diagnostics.report(warning.suggest(self.nearest_name(&name)));
+            self.diagnostics.report(headers::advise(warning, &name, || self.nearest_name(&name)));
         }
         let function = match linked {
             Some(Entity::Function(function)) => function,

@@ -6,6 +6,7 @@ use ferry_source::{Diagnostic, Span, did_you_mean};
 use super::declarator::Naming;
 use super::keyword::{BaseWord, StorageClass};
 use super::{Binding, Keyword, Parse, Parser};
+use crate::check::headers;
 use crate::tree::{Attributes, Flags, StmtId, StmtKind};
 use crate::types::{FloatKind, IntKind, Qualifiers, Type};
 use crate::warnings;
@@ -249,7 +250,8 @@ impl Parser<'_> {
                     .chain(["int", "char", "float", "double", "void", "unsigned"]);
                 let tagged = self.tags.get(token.symbol).map(|ty| self.unit.quoted(ty).replace('\'', ""));
                 let error = Diagnostic::error(token.span, format!("unknown type name '{name}'"));
-                self.diagnostics.report(error.suggest(tagged.as_deref().or_else(|| did_you_mean(name, known))));
+                self.diagnostics
+                    .report(headers::advise(error, name, || tagged.as_deref().or_else(|| did_you_mean(name, known))));
                 words.name(Type::ERROR);
             }
             _ => return false,

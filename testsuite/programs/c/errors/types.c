@@ -8,6 +8,7 @@ struct holder { struct opaque inside; }; // error: incomplete type 'struct opaqu
 struct bits { int wide : 33; }; // error: width must be from 0 to 32
 int negative[-1]; // error: length is negative
 _Static_assert(sizeof(int) == 2, "too wide"); // error: static assertion failed: too wide
+uint32_t word; // error: is '#include <stdint.h>' missing?
 short double odd; // error: cannot be combined
 
 int f(struct point p, struct point *q, const int fixed, point *untagged) // error: did you mean 'struct point'?
