@@ -31,6 +31,11 @@ pub enum Type {
         element: TypeId,
         count: Option<u64>,
     },
+    /// Its element count is in the 64-bit [`Local`] with this name. Only one function's locals refer to such a type.
+    VariableArray {
+        element: TypeId,
+        length: String,
+    },
     /// With no size, it is incomplete.
     Record {
         name: Option<String>,
@@ -84,6 +89,7 @@ pub struct Function {
     pub locals: Vec<Local>,
 }
 
+/// One whose name starts with a dot is the compiler's own, and is not shown.
 #[derive(Clone, Debug)]
 pub struct Local {
     pub variable: Variable,

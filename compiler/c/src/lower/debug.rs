@@ -21,10 +21,19 @@ pub(super) fn empty_unit(options: &Options) -> debug::Unit {
     debug::Unit { language, ..debug::Unit::default() }
 }
 
+fn length_name(variable: VarId) -> String {
+    format!(".length.{}", variable.as_u32())
+}
+
 impl Lowering<'_> {
     fn debug_variable(&mut self, variable: VarId) -> Option<debug::Variable> {
         let Var { name, ty, span, .. } = self.unit[variable];
-        Some(debug::Variable { name: self.unit.name(name?).to_owned(), ty: self.debug_type(ty)?, loc: self.loc(span) })
+        let name = match name {
+            Some(name) => self.unit.name(name).to_owned(),
+            None if ty == Type::ULONG && self.unit[variable].is_local() => length_name(variable),
+            None => return None,
+        };
+        Some(debug::Variable { name, ty: self.debug_type(ty)?, loc: self.loc(span) })
     }
 
     pub(super) fn describe_global(&mut self, variable: VarId, global: ir::GlobalId) {
@@ -82,7 +91,10 @@ impl Lowering<'_> {
         }
         // It has its id before its parts, which may refer to it.
         let id = self.module.debug.get_or_insert_default().types.push(debug::Type::Pointer(None));
-        self.debug_types.insert(ty, id);
+        // Each function has its own places for the lengths of variable arrays.
+        if !self.types.is_variably_modified(ty) {
+            self.debug_types.insert(ty, id);
+        }
         let described = grow_stack(|| self.describe_type(ty));
         self.module.debug.get_or_insert_default().types[id] = described;
         Some(id)
@@ -126,6 +138,9 @@ impl Lowering<'_> {
             }
             TypeKind::Pointer(pointee) => debug::Type::Pointer(self.debug_type(pointee)),
             TypeKind::Array(element, Length::Fixed(count)) => self.describe_array(element, Some(count)),
+            TypeKind::Array(element, Length::Variable(length)) if let Some(element) = self.debug_type(element) => {
+                debug::Type::VariableArray { element, length: length_name(length) }
+            }
             TypeKind::Array(element, _) => self.describe_array(element, None),
             TypeKind::Vector(element, _) => self.describe_array(element, types.size(element).map(|each| size / each)),
             TypeKind::Record(id) => {

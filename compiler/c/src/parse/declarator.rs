@@ -223,7 +223,7 @@ impl Parser<'_> {
             Some(Err(_)) => "this array's length is negative".to_owned(),
             None if self.is_file_scope() => "an array's length must be constant outside a function".to_owned(),
             None => {
-                let length = self.convert(length, Type::ULONG);
+                let length = self.cast(length, Type::ULONG, span);
                 let (variable, declaration) = self.hidden_variable(length);
                 self.lengths.push(declaration);
                 return Length::Variable(variable);

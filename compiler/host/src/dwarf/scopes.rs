@@ -19,7 +19,8 @@ impl Unit<'_> {
     pub fn add_locals(&mut self, function: UnitEntryId, locals: &[Local], routine: &Routine) {
         let places: FxHashMap<Slot, FrameOffset> = routine.code.slots.iter().copied().collect();
         let stretches = stretches(&routine.code);
-        let mut locals: Vec<&Local> = locals.iter().collect();
+        let (hidden, mut locals): (Vec<&Local>, Vec<&Local>) =
+            locals.iter().partition(|local| local.variable.name.starts_with('.'));
         // Parameters keep their order, and a scope comes before those inside it.
         locals.sort_by_key(|local| (!local.parameter).then_some((local.lines.0, Reverse(local.lines.1))));
         let mut open: Vec<((u32, u32), UnitEntryId)> = Vec::new();
@@ -39,6 +40,12 @@ impl Unit<'_> {
                 self.set(entry, gimli::DW_AT_location, Value::Exprloc(location(place, local.indirect)));
             }
         }
+        let lengths = hidden.iter().filter_map(|local| {
+            let mut value = location(*places.get(&local.slot)?, local.indirect);
+            value.op_deref();
+            Some((local.variable.name.as_str(), value))
+        });
+        self.finish_types(&lengths.collect());
     }
 
     fn add_scope(&mut self, outer: UnitEntryId, lines: (u32, u32), all: &[Stretch], routine: &Routine) -> UnitEntryId {

@@ -1,10 +1,13 @@
 //! Entries for the types that something refers to.
 
 use ferry_ir::debug::{Encoding, Member, Type, TypeId};
-use gimli::write::{AttributeValue as Value, UnitEntryId};
+use gimli::write::{AttributeValue as Value, Expression, UnitEntryId};
 use gimli::{DwAte, DwTag};
+use rustc_hash::FxHashMap;
 
 use super::unit::Unit;
+
+pub type Lengths<'a> = FxHashMap<&'a str, Expression>;
 
 impl Unit<'_> {
     pub fn set_type(&mut self, entry: UnitEntryId, ty: Option<TypeId>) {
@@ -18,14 +21,15 @@ impl Unit<'_> {
         self.set(entry, gimli::DW_AT_type, Value::UnitRef(described));
     }
 
-    pub fn finish_types(&mut self) {
+    /// `lengths` says how to find the value of each hidden local of the function at hand.
+    pub fn finish_types(&mut self, lengths: &Lengths) {
         let Some(debug) = &self.module.debug else { return };
         while let Some((id, entry)) = self.unfinished_types.pop() {
-            self.describe(entry, &debug.types[id]);
+            self.describe(entry, &debug.types[id], lengths);
         }
     }
 
-    fn describe(&mut self, entry: UnitEntryId, ty: &Type) {
+    fn describe(&mut self, entry: UnitEntryId, ty: &Type, lengths: &Lengths) {
         match ty {
             Type::Base { name, size, encoding } => {
                 self.name_and_size(entry, Some(name), Some(*size));
@@ -44,6 +48,13 @@ impl Unit<'_> {
                 self.set_type(entry, Some(*element));
                 let range = self.add(entry, gimli::DW_TAG_subrange_type);
                 count.iter().for_each(|&count| self.set(range, gimli::DW_AT_count, Value::Udata(count)));
+            }
+            Type::VariableArray { element, length } => {
+                self.set_type(entry, Some(*element));
+                let range = self.add(entry, gimli::DW_TAG_subrange_type);
+                if let Some(count) = lengths.get(length.as_str()) {
+                    self.set(range, gimli::DW_AT_count, Value::Exprloc(count.clone()));
+                }
             }
             Type::Record { name, size, members, .. } => {
                 self.name_and_size(entry, name.as_ref(), *size);
@@ -100,7 +111,7 @@ fn tag(ty: &Type) -> DwTag {
         Type::Const(_) => gimli::DW_TAG_const_type,
         Type::Volatile(_) => gimli::DW_TAG_volatile_type,
         Type::Named { .. } => gimli::DW_TAG_typedef,
-        Type::Array { .. } => gimli::DW_TAG_array_type,
+        Type::Array { .. } | Type::VariableArray { .. } => gimli::DW_TAG_array_type,
         Type::Record { union: true, .. } => gimli::DW_TAG_union_type,
         Type::Record { union: false, .. } => gimli::DW_TAG_structure_type,
         Type::Enum { .. } => gimli::DW_TAG_enumeration_type,

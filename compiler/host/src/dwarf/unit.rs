@@ -56,7 +56,7 @@ pub(super) fn build(
     for (global, variable) in module.debug.iter().flat_map(|debug| &debug.globals) {
         unit.add_global(*global, variable, file);
     }
-    unit.finish_types();
+    unit.finish_types(&Default::default());
     unit.dwarf.unit.line_program = unit.lines.program;
     unit.dwarf
 }

@@ -14,7 +14,7 @@ expect 'in main () at program.c:30'
 "$FERRYCC" -O0 -g program.c
 debug -ex 'break inner' -ex run -ex "advance $stop" -ex 'print shadowed' -ex 'print aligned' -ex 'print varying[0]' \
     -ex 'print *list->next' -ex 'print copy.more' -ex 'print per_thread' -ex next -ex 'print shadowed' \
-    -ex up -ex 'print greeting' -ex 'whatis first'
+    -ex up -ex 'print greeting' -ex 'whatis first' -ex down -ex 'whatis varying'
 expect 'count=3, copy=...) at program.c:15'
 expect '$1 = 2'
 expect '$2 = 12'
@@ -25,3 +25,4 @@ expect '$6 = 8'
 expect '$7 = 1'
 expect '"hello"'
 expect 'type = node'
+expect 'type = int [3]'
