@@ -2,8 +2,8 @@
 
 use cranelift_codegen::isa::{self, OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
+use ferry_ir::Body;
 
-use crate::translate::Translation;
 use crate::{Features, Options};
 
 pub struct Isas {
@@ -11,6 +11,9 @@ pub struct Isas {
     /// Absent at `-O0`.
     thorough: Option<OwnedTargetIsa>,
 }
+
+/// The backtracking allocator's time grows with the square of a variable's uses.
+const MAX_THOROUGH_BLOCKS: usize = 16_000;
 
 const FEATURE_FLAGS: &[(Features, &str)] = &[
     (Features::SSE3, "has_sse3"),
@@ -37,9 +40,9 @@ impl Isas {
         }
     }
 
-    pub fn for_function(&self, translation: &Translation) -> &dyn TargetIsa {
+    pub fn for_function(&self, body: &Body) -> &dyn TargetIsa {
         match &self.thorough {
-            Some(thorough) if !translation.calls_setjmp => &**thorough,
+            Some(thorough) if body.layout.len() <= MAX_THOROUGH_BLOCKS => &**thorough,
             _ => &*self.quick,
         }
     }

@@ -64,7 +64,7 @@ fn function(
 ) -> Result<Code, Message> {
     context.clear();
     let translation = translate::function(module, options, id, body, &mut context.func)?;
-    let isa = isas.for_function(&translation);
+    let isa = isas.for_function(body);
     let compiled = context.compile(isa, &mut ControlPlane::default()).map_err(|failure| {
         let symbol = &module.functions[id].symbol;
         let text = match failure.inner {

@@ -47,7 +47,6 @@ pub struct Translation {
     /// The slots that a debugger may ask for.
     pub slots: Vec<(Slot, Place)>,
     pub assembly: String,
-    pub calls_setjmp: bool,
 }
 
 struct Translator<'a> {
@@ -118,7 +117,6 @@ pub fn function(
         references: translator.references.into_list(),
         locs: translator.locs,
         assembly: translator.assembly,
-        calls_setjmp: survey.calls_setjmp,
     })
 }
 
