@@ -9,7 +9,7 @@ pub struct Signature {
     /// Nothing, one scalar, two 64-bit integers, or one aggregate. For an aggregate, the call's first argument and
     /// the entry block's first parameter are an extra pointer to its unaliased storage, and there is no result value.
     pub results: Vec<Passed>,
-    /// For a variadic function, the number of named parameters.
+    /// For a variadic function, the number of named parameters. A call may have [`Signature::UNPROTOTYPED`] instead.
     pub variadic: Option<u32>,
 }
 
@@ -54,6 +54,9 @@ impl Passed {
 }
 
 impl Signature {
+    /// The caller does not know whether the callee is variadic. A target that cannot serve both assumes that it is not.
+    pub const UNPROTOTYPED: u32 = u32::MAX;
+
     pub fn of_scalars(params: &[Type], results: &[Type]) -> Signature {
         let passed = |types: &[Type]| types.iter().map(|&ty| Passed::Scalar(ty, Extension::None)).collect();
         Signature { params: passed(params), results: passed(results), variadic: None }

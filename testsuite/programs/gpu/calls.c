@@ -70,6 +70,8 @@ int main(void)
         out[t][5] = packed.wide;
         out[t][6] = names[t % 2][1];
         out[t][7] = cimag(quotient(2 + 2 * I, t + 1));
+        int (*volatile unprototyped)() = fibonacci;
+        out[t][8] = unprototyped(t + 5);
     }
     for (int t = 0; t < 4; t++) {
         CHECK(out[t][0], 3 * t);
@@ -80,6 +82,7 @@ int main(void)
         CHECK(out[t][5], (long)t << 33);
         CHECK(out[t][6], t % 2 ? 'n' : 'e');
         CHECK(out[t][7], 8.0 / (t + 1));
+        CHECK(out[t][8], fibonacci(t + 5));
     }
     return failures != 0;
 }

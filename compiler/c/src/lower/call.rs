@@ -24,7 +24,8 @@ impl Lowering<'_> {
             // A function without a prototype may turn out to be variadic, unless it is defined here.
             let is_unknown =
                 !signature.prototyped && function.is_none_or(|function| unit[function].definition.is_none());
-            if is_unknown { Some(arguments.len()) } else { signature.variadic.then_some(signature.parameters.len()) }
+            let named = signature.variadic.then_some(signature.parameters.len());
+            if is_unknown { Some(ferry_ir::Signature::UNPROTOTYPED as usize) } else { named }
         });
         let signature =
             self.signature(*result_type, arguments.iter().map(|&argument| unit[argument].ty), variadic, *span);

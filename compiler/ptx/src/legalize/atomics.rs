@@ -102,7 +102,8 @@ fn retry(
     order: Ordering,
     update: impl FnOnce(&mut Builder, Value) -> (Value, Values),
 ) -> Values {
-    let first = b.value(Op::AtomicLoad(Ordering::Relaxed), &[address], ty);
+    // A guess in place of a load, which would read beside a narrow variable.
+    let first = b.int(ty, 0);
     let mut results = Values::new();
     b.do_while(&[first], |b, old| {
         let new;

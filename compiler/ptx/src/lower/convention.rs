@@ -91,9 +91,9 @@ fn next_argument(b: &mut Builder, passed: &Passed, args: &[Value]) -> Values {
 
 fn call(b: &mut Builder, callee: Option<(FuncId, &Signature)>, signature: &Signature, args: &[Value]) -> Values {
     let mut signature = signature.clone();
-    if let Some((_, own)) = callee {
-        // A call with no prototype in sight does not know this.
-        signature.variadic = own.variadic.filter(|&named| named as usize <= signature.params.len());
+    if signature.variadic == Some(Signature::UNPROTOTYPED) {
+        let named = callee.and_then(|(_, own)| own.variadic);
+        signature.variadic = named.filter(|&named| named as usize <= signature.params.len());
     }
     let mut args: Values = args.into();
     if let Some(named) = signature.variadic {

@@ -73,7 +73,7 @@ impl Plan {
             plan.x = Axis::fixed(WARP);
             plan.y = Axis { source: Source::Threads, default: TEAM_THREADS / WARP, max, multiple: 1 };
         } else if style != Style::Serial || fork.family == Family::OpenMp && deep.contains(Facts::SETTINGS) {
-            plan.x = width(survey, fork.family, style, &sites);
+            plan.x = width(survey, fork.family, &plan, &sites);
         }
         plan
     }
@@ -119,15 +119,17 @@ impl Plan {
     }
 }
 
-fn width(survey: &Survey, family: Family, style: Style, sites: &[Site]) -> Axis {
+fn width(survey: &Survey, family: Family, &Plan { style, settings, .. }: &Plan, sites: &[Site]) -> Axis {
     let usual = if style == Style::Flat { FLAT_THREADS } else { TEAM_THREADS };
+    // With settings, the program may ask for more threads at any time.
+    let may_shrink = style == Style::Guarded && !settings;
     let useful = |site: &Site| {
         let facts = survey.deep(site.fork.body);
         let is_inner = !facts.intersects(Facts::TEAM_LOOP | Facts::TEAM_THREAD_LOOP | Facts::TEAM_LANE_LOOP);
         let most = if is_inner && facts.contains(Facts::REDUCES) { REDUCING_THREADS } else { usual };
         site.iterations.map_or(most, |count| count.min(most).next_multiple_of(WARP))
     };
-    let usual = sites.iter().map(useful).max().filter(|_| style == Style::Guarded).unwrap_or(usual);
+    let usual = sites.iter().map(useful).max().filter(|_| may_shrink).unwrap_or(usual);
     if family == Family::OpenAcc {
         let has_lanes = style == Style::Generic || sites.iter().any(|site| site.fork.levels.contains(Levels::LANE));
         let source = if has_lanes { Source::Lanes } else { Source::Threads };

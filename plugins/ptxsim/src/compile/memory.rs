@@ -31,7 +31,7 @@ impl<'a> Builder<'_, 'a> {
         }
         let address = self.address(address, space, bytes)?;
         let direction = if is_store { Direction::Write } else { Direction::Read };
-        let access = Access { address, bytes, direction, ordered };
+        let access = Access { address, bytes, direction, ordered, may_straddle: false };
         let operand = if is_store { Self::wider_source } else { Self::wider_destination };
         let registers = values.iter().map(|value| operand(self, value, ty)).collect::<Result<Vec<Sized>>>()?;
         let wide = registers[0].1;
@@ -120,7 +120,8 @@ impl<'a> Builder<'_, 'a> {
         };
         let (d, sources) = ((self.destination(d, ty)?, ty.bits == 64), [self.source(b, ty)?, self.source(c, ty)?]);
         let address = self.address(address, space, ty.bytes())?;
-        let access = Access { address, bytes: ty.bytes(), direction: Direction::Atomic, ordered: true };
+        let may_straddle = operation == "cas" && ty.bits == 32;
+        let access = Access { address, bytes: ty.bytes(), direction: Direction::Atomic, ordered: true, may_straddle };
         self.emit(access::atomic(access, d, sources, atomic_update(operation, ty, space)))
     }
 

@@ -33,6 +33,8 @@ pub struct Access {
     pub direction: Direction,
     /// Volatile, or with memory-ordering semantics.
     pub ordered: bool,
+    /// One byte of it in bounds is enough. A 32-bit `cas` on the enclosing word is how narrower atomics are done.
+    pub may_straddle: bool,
 }
 
 /// Where each active lane's access goes.
@@ -274,6 +276,7 @@ impl Warp {
             }
             pointers[lane] = match region.access(address.wrapping_sub(start), bytes) {
                 Some(pointer) => pointer,
+                None if access.may_straddle => self.straddling_pointer(space, lane, address, bytes)?,
                 None => self.pointer(space, lane, address, bytes, direction)?,
             };
         }
@@ -302,6 +305,14 @@ impl Warp {
             _ => None,
         };
         pointer.ok_or_else(|| self.illegal(space, lane, at, bytes, how))
+    }
+
+    fn straddling_pointer(&mut self, space: Space, lane: usize, at: u64, bytes: usize) -> Outcome<*mut u8> {
+        let through = |byte: usize| {
+            let pointer = self.pointer(space, lane, at + byte as u64, 1, Direction::Atomic).ok()?;
+            Some(pointer.wrapping_sub(byte))
+        };
+        (0..bytes).find_map(through).ok_or_else(|| self.illegal(space, lane, at, bytes, Direction::Atomic))
     }
 
     /// The space that an address lies in, and the address there. Another thread's local memory stays generic.
