@@ -54,6 +54,11 @@ impl<'a> Pipeline<'a> {
             return Ok(Attributes::empty());
         }
         self.slots_to_values()?;
+        if self.cx.target == Target::Analysis {
+            // Later, a load that the header shares with the body would turn into a carried value.
+            self.run("tidy", tidy::run)?;
+            self.run("rotate", rotate::run)?;
+        }
         self.scalars()?;
         for _ in 0..INLINING_ROUNDS {
             if !self.run("inline", |cx, body| inline::run(cx, callees, body))? {

@@ -47,7 +47,15 @@ pub struct Symbols<'a> {
     expressed: FxHashMap<Value, Option<Value>>,
     originals: FxHashMap<Value, Value>,
     numbered: FxHashMap<(Op, Values, Type), Value>,
+    loads: Vec<Loaded>,
     depth: u32,
+}
+
+/// The test's copy of a load in `block`.
+struct Loaded {
+    address: Value,
+    block: Block,
+    value: Value,
 }
 
 impl<'a> Symbols<'a> {
@@ -59,7 +67,17 @@ impl<'a> Symbols<'a> {
         let expressed = pairs().map(|(param, copy)| (param, Some(copy))).collect();
         let originals = pairs().map(|(param, copy)| (copy, param)).collect();
         let numbered = FxHashMap::default();
-        Symbols { function, trust_memory, obligations: Vec::new(), builder, expressed, originals, numbered, depth: 0 }
+        Symbols {
+            function,
+            trust_memory,
+            obligations: Vec::new(),
+            builder,
+            expressed,
+            originals,
+            numbered,
+            loads: Vec::new(),
+            depth: 0,
+        }
     }
 
     /// The test's own copy of a value, if it can have one.
@@ -91,17 +109,31 @@ impl<'a> Symbols<'a> {
         let is_load = matches!(op, Op::Load(Access { volatile: false, .. }));
         // The test may run on another thread or device than the loop.
         (is_load || (cx.effects(body, inst).is_empty() && !args.is_empty())).then_some(())?;
-        let mut args: Values = args.iter().map(|&arg| self.express(evolution, arg)).collect::<Option<_>>()?;
-        let key = (op.clone(), args.clone(), ty);
-        if is_load {
-            let load = MemoryAccess::of_inst(self.function, inst, evolution.homes.of_inst(inst)?).next()?;
-            let earlier = self.earlier_writes(evolution, &load)?;
-            args[0] = self.harmless_address(evolution, &load, args[0])?;
-            self.obligations.extend(earlier.into_iter().map(|write| (write, load)));
+        let args: Values = args.iter().map(|&arg| self.express(evolution, arg)).collect::<Option<_>>()?;
+        if !is_load {
+            return Some(self.numbered(op.clone(), &args, ty));
         }
-        // A load that was redirected stands only for others under the same conditions, or it could be wrong for them.
-        let key = if self.numbered.contains_key(&key) { key } else { (key.0, args.clone(), ty) };
-        Some(*self.numbered.entry(key).or_insert_with(|| self.builder.value(op.clone(), &args, ty)))
+        let load = MemoryAccess::of_inst(self.function, inst, evolution.homes.of_inst(inst)?).next()?;
+        let earlier = self.earlier_writes(evolution, &load)?;
+        let address = self.harmless_address(evolution, &load, args[0])?;
+        self.obligations.extend(earlier.into_iter().map(|write| (write, load)));
+        // A copy of the same load that was reached whenever this one is gives the same value.
+        let serves = |made: &&Loaded| {
+            (made.address, self.builder.ty(made.value)) == (args[0], ty)
+                && evolution.shape.dominators.dominates(made.block, load.block)
+        };
+        let value = self
+            .loads
+            .iter()
+            .find(serves)
+            .map(|made| made.value)
+            .unwrap_or_else(|| self.numbered(op.clone(), &[address], ty));
+        self.loads.push(Loaded { address: args[0], block: load.block, value });
+        Some(value)
+    }
+
+    fn numbered(&mut self, op: Op, args: &[Value], ty: Type) -> Value {
+        *self.numbered.entry((op.clone(), args.into(), ty)).or_insert_with(|| self.builder.value(op, args, ty))
     }
 
     /// The writes that may change what a load gives before it runs, if the test can rule them out.
@@ -136,8 +168,7 @@ impl<'a> Symbols<'a> {
                 let Terminator::Branch(condition, _) = body.blocks[edge.from].terminator else { return None };
                 let (condition, spare) = (self.express(evolution, condition)?, self.spare());
                 let args = if edge.index == 0 { [condition, address, spare] } else { [condition, spare, address] };
-                let key = (Op::Select, Values::from_slice(&args), Type::Ptr);
-                address = *self.numbered.entry(key).or_insert_with(|| self.builder.value(Op::Select, &args, Type::Ptr));
+                address = self.numbered(Op::Select, &args, Type::Ptr);
             }
             block = above;
         }

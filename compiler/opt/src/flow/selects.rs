@@ -45,7 +45,8 @@ fn convert(cx: &Context, body: &mut Body, block: Block, entries: &mut SecondaryM
     });
     (first.1.to == second.1.to && !picks_lanes(body, condition)).then_some(())?;
     let arms = [first, second].map(|(block, edge)| Arm { block, edge: edge.clone() });
-    (is_worthwhile(cx, body, &arms)? && !(cx.target.is_scalar() && decides_branch(body, &arms))).then_some(())?;
+    (is_worthwhile(cx, body, condition, &arms)? && !(cx.target.is_scalar() && decides_branch(body, &arms)))
+        .then_some(())?;
 
     for arm in arms.iter().filter_map(|arm| arm.block) {
         let moved = std::mem::take(&mut body.blocks[arm]).insts;
@@ -87,7 +88,7 @@ fn decides_branch(body: &Body, arms: &[Arm; 2]) -> bool {
     position.is_some_and(|at| arms.iter().any(|arm| body.as_bits(arm.edge.args[at]).is_some()))
 }
 
-fn is_worthwhile(cx: &Context, body: &Body, arms: &[Arm; 2]) -> Option<bool> {
+fn is_worthwhile(cx: &Context, body: &Body, condition: Value, arms: &[Arm; 2]) -> Option<bool> {
     let budget = match cx.target {
         Target::Any | Target::Analysis => 3,
         Target::Host => 5,
@@ -100,8 +101,10 @@ fn is_worthwhile(cx: &Context, body: &Body, arms: &[Arm; 2]) -> Option<bool> {
         (total <= budget).then_some(())?;
     }
     for (&value, _) in arms[0].edge.args.iter().zip(&arms[1].edge.args).filter(|(a, b)| a != b) {
-        // A CPU has no conditional move for floating point.
-        let has_select = body.ty(value).bits() <= 64 && !(body.ty(value).is_float() && cx.target == Target::Host);
+        // A CPU chooses between floats without a branch only by the mask that comparing such floats gives.
+        let ty = body.ty(value);
+        let has_mask = matches!(Expr::of(body, condition), Some(Expr::Compare(_, a, _)) if body.ty(a) == ty);
+        let has_select = ty.bits() <= 64 && (!ty.is_float() || has_mask || !cx.target.is_scalar());
         total += has_select.then_some(1)?;
     }
     Some(total <= budget)

@@ -9,6 +9,7 @@ use ferry_ir::analysis::{Cfg, Dominators, EdgeRef, LoopForest};
 use ferry_ir::*;
 
 use super::Simplifier;
+use crate::Target;
 use crate::alias::{Aliases, Footprint, Location, Reach};
 use crate::context::Context;
 use crate::loops;
@@ -47,6 +48,8 @@ pub struct KnownMemory {
     at_end: SecondaryMap<Block, Option<Rc<Vec<Cell>>>>,
     cells: Rc<Vec<Cell>>,
     merges: Vec<Merge>,
+    /// Dependence analysis makes more of a load than of a parameter.
+    may_merge: bool,
 }
 
 impl Content {
@@ -68,7 +71,14 @@ impl KnownMemory {
                 loop_writes[forest[id].header] = Some(Rc::new(writes));
             }
         }
-        KnownMemory { aliases, loop_writes, at_end: SecondaryMap::new(), cells: Rc::default(), merges: Vec::new() }
+        KnownMemory {
+            aliases,
+            loop_writes,
+            at_end: SecondaryMap::new(),
+            cells: Rc::default(),
+            merges: Vec::new(),
+            may_merge: cx.target != Target::Analysis,
+        }
     }
 
     pub fn enter(&mut self, block: Block, incoming: &[EdgeRef]) {
@@ -76,7 +86,7 @@ impl KnownMemory {
         self.cells = match incoming[..forward] {
             [] => Rc::default(),
             [edge] => self.at_end[edge.from].clone().unwrap_or_default(),
-            _ => Rc::new(self.join(block, &incoming[..forward], forward == incoming.len())),
+            _ => Rc::new(self.join(block, &incoming[..forward], self.may_merge && forward == incoming.len())),
         };
         if forward < incoming.len() {
             let writes = self.loop_writes[block].clone();

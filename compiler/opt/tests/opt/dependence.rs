@@ -47,11 +47,11 @@ impl Nest<'_> {
         let mut open = Vec::new();
         for (marker, (&(start, end), counter)) in (0..).zip(self.loops.iter().zip(counters)) {
             let [header, body, exit] = [(); 3].map(|()| b.add_block());
-            let (start, end) = (value(&mut b, start), value(&mut b, end));
+            let start = value(&mut b, start);
             b.store(counter, start);
             b.jump(header);
             b.switch_to(header);
-            let current = b.load(Type::I32, counter);
+            let (current, end) = (b.load(Type::I32, counter), value(&mut b, end));
             let more = b.compare(Condition::SLt, current, end);
             b.branch(more, body, exit);
             b.switch_to(body);
@@ -151,6 +151,7 @@ fn known_nests_get_their_verdicts() {
         (square, "88i j", ('a', "88i j"), "TP"),
         (square, "in 2i j 1", ('a', "in 2i j"), "PS"),
         (square, "iN j", ('a', "iN j"), "TT"),
+        (&[("0", "m"), ("1", "N -1")], "iN j", ('a', "iN j"), "TT"),
         (cube, "inm jm k", ('a', "inm jm k"), "PPP"),
         (cube, "knn in j", ('a', "knn in j"), "PPP"),
         (cube, "in j", ('a', "in j"), "PPS"),
