@@ -261,7 +261,7 @@ impl Parser<'_> {
         {
             let to = self.unit.quoted(to.unqualified());
             let message = format!("converting to {to} changes the value {constant} to {}", format.wrap(constant));
-            self.diagnostics.warn(warnings::OVERFLOW, self.span_of(value), message);
+            self.warn_of_value(warnings::OVERFLOW, self.span_of(value), message);
         }
     }
 

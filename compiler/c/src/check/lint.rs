@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntityRef;
 use ferry_preprocessor::Token;
-use ferry_source::Span;
+use ferry_source::{Span, Warning};
 
 use crate::constant::IntFormat;
 use crate::parse::Parser;
@@ -15,6 +15,12 @@ impl Parser<'_> {
         self.diagnostics.sources.is_from_macro(span)
     }
 
+    pub(super) fn warn_of_value(&self, group: Warning, span: Span, message: String) {
+        if !self.in_dead_operand {
+            self.diagnostics.warn(group, span, message);
+        }
+    }
+
     pub(super) fn lint_right_operand(&self, op: BinaryOp, left: Type, right: ExprId, span: Span) {
         let Some(value) = self.unit.as_int(right).filter(|_| self.types().is_integer(left)) else { return };
         let bits = self.types().bits(left);
@@ -25,9 +31,9 @@ impl Parser<'_> {
             }
             _ => return,
         };
-        // A macro may do this in a branch that is not taken.
+        // A macro may do this in a statement that is not reached.
         if !self.is_from_macro(span) {
-            self.diagnostics.warn(group, span, message);
+            self.warn_of_value(group, span, message);
         }
     }
 
@@ -39,7 +45,7 @@ impl Parser<'_> {
             && !format.holds(exact)
             && !self.is_from_macro(span)
         {
-            self.diagnostics.warn(
+            self.warn_of_value(
                 warnings::OVERFLOW,
                 span,
                 format!("the result, {exact}, overflows {}", self.unit.quoted(ty)),
@@ -66,7 +72,7 @@ impl Parser<'_> {
                 || operands.iter().all(|&operand| self.unit.evaluate(operand).is_none()))
         {
             let [left, right] = operands.map(|operand| self.quoted_type_of(operand));
-            self.diagnostics.warn(
+            self.warn_of_value(
                 warnings::SIGN_COMPARE,
                 span,
                 format!("comparing {left} with {right} makes a negative value large"),
@@ -133,7 +139,7 @@ impl Parser<'_> {
         {
             let message =
                 format!("index {index_value} is outside '{}', whose length is {length}", self.unit.var_name(array));
-            self.diagnostics.warn(warnings::ARRAY_BOUNDS, self.span_of(index), message);
+            self.warn_of_value(warnings::ARRAY_BOUNDS, self.span_of(index), message);
         }
     }
 

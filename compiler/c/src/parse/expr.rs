@@ -97,10 +97,15 @@ impl Parser<'_> {
             return Ok(condition);
         }
         let span = self.advance().span;
-        let then = if self.at(Punct::Colon) { None } else { Some(self.nested(Self::expression)?) };
+        let known = self.known_truth(condition);
+        let then = if self.at(Punct::Colon) {
+            None
+        } else {
+            Some(self.operand(known == Some(false), |this| this.nested(Self::expression))?)
+        };
         self.expect(Punct::Colon)?;
         // A chain of alternatives is not nesting.
-        let otherwise = grow_stack(|| self.conditional_expression())?;
+        let otherwise = grow_stack(|| self.operand(known == Some(true), Self::conditional_expression))?;
         Ok(match then {
             Some(then) => self.conditional(condition, then, otherwise, span),
             None => self.conditional_without_middle(condition, otherwise, span),
@@ -113,7 +118,8 @@ impl Parser<'_> {
         let (mut left, mut left_op) = (self.cast_expression()?, None);
         while let Some((op, precedence)) = infix(self.peek().kind).filter(|found| found.1 >= loosest) {
             let span = self.advance().span;
-            let (right, right_op) = self.binary_expression(precedence + 1)?;
+            let is_dead = matches!(op, Infix::Logical(op) if self.known_truth(left) == Some(op == LogicalOp::Or));
+            let (right, right_op) = self.operand(is_dead, |this| this.binary_expression(precedence + 1))?;
             (left, left_op) = match op {
                 Infix::Binary(op) => {
                     self.lint_precedence(op, [left_op, right_op], span);
@@ -123,6 +129,18 @@ impl Parser<'_> {
             };
         }
         Ok((left, left_op))
+    }
+
+    fn known_truth(&self, condition: ExprId) -> Option<bool> {
+        self.unit.as_int(condition).map(|value| value != 0)
+    }
+
+    fn operand<T>(&mut self, is_dead: bool, parse: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.in_dead_operand;
+        self.in_dead_operand |= is_dead;
+        let operand = parse(self);
+        self.in_dead_operand = outer;
+        operand
     }
 
     fn at_parenthesized_type(&self) -> bool {
@@ -208,7 +226,7 @@ impl Parser<'_> {
             }
             self.compound_literal_expression(ty, lengths, span)?
         } else {
-            self.unary_expression()?
+            self.operand(true, Self::unary_expression)?
         };
         let span = start.to(self.previous_span);
         Ok(match keyword {

@@ -49,6 +49,8 @@ pub(crate) struct Parser<'a> {
     pub in_static_initializer: bool,
     /// The expression that was last found in parentheses, which some warnings respect.
     pub parenthesized: Option<ExprId>,
+    /// Within an operand that is never evaluated, whose values are not worth a warning.
+    pub in_dead_operand: bool,
     /// The last `sizeof variable`, and its variable.
     pub last_size_of: Option<(ExprId, VarId)>,
 
@@ -93,6 +95,7 @@ impl<'a> Parser<'a> {
             va_list_element: Type::ERROR,
             in_static_initializer: false,
             parenthesized: None,
+            in_dead_operand: false,
             last_size_of: None,
             tokens,
             position: 0,

@@ -42,6 +42,8 @@ int idioms(int n, const char *text, __attribute__((unused)) int spare)
     int tested;
     if ((tested = getchar()) == EOF)
         return 0;
+    if (sizeof n > 4 && n > sizeof n)
+        return sizeof n > 4 ? 1 << 40 : sizeof(1 / 0);
     n && puts(text);
     printf("%*.*s %zu %hhu %% %m\n", n, n, text, sizeof sized, all);
     sscanf(text, "%*d %[^]%] %d", (char *)0, &n);
