@@ -34,7 +34,7 @@ pub fn wait_for_dependences(objects: &[[u64; 2]]) {
     objects
         .iter()
         .for_each(|&[address, kind]| member.add_access(task::Access { address: address as usize, kind: kind as u32 }));
-    member.await_accesses();
+    member.start_empty_task(ferry_abi::threads::TaskFlags::UNDEFERRED);
 }
 
 /// The host's part of `omp_pause_resource` (18.6.1): a hard pause ends the calling thread's workers. Returns false if

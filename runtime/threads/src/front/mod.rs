@@ -4,6 +4,7 @@
 
 mod affinity;
 mod entry;
+mod gomp;
 mod locks;
 mod memory;
 mod routines;

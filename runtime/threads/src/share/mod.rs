@@ -4,15 +4,17 @@
 //! that. The last member to leave clears it for the next lap.
 
 mod doacross;
+mod foreign;
 mod schedule;
 mod steal;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64};
 
 pub use doacross::Doacross;
+pub use foreign::Values;
 pub use schedule::Loop;
 
 use crate::bell::Padded;
@@ -44,6 +46,7 @@ pub struct Progress {
     pub current_loop: Cell<u32>,
     /// In an ordered loop, the first iteration of the member's chunk.
     ordered: Cell<Option<(&'static Slot, u64)>>,
+    foreign: RefCell<foreign::Foreign>,
 }
 
 #[derive(Default)]
@@ -57,6 +60,15 @@ pub struct Slot {
     memory: AtomicPtr<u8>,
 }
 
+pub fn zeroed(size: usize) -> *mut u8 {
+    // SAFETY: `calloc` takes any size.
+    let memory = unsafe { libc::calloc(1, size.max(1)) };
+    if memory.is_null() {
+        fail(format_args!("no memory for the {size} bytes that a worksharing construct needs"));
+    }
+    memory.cast()
+}
+
 impl Slot {
     /// Zeroed memory, the same for all members, until the last one leaves.
     pub fn memory(&self, size: usize) -> *mut u8 {
@@ -64,11 +76,7 @@ impl Slot {
         if !known.is_null() {
             return known;
         }
-        // SAFETY: `calloc` takes any size.
-        let mine: *mut u8 = unsafe { libc::calloc(1, size.max(1)) }.cast();
-        if mine.is_null() {
-            fail(format_args!("no memory for the {size} bytes that a worksharing construct needs"));
-        }
+        let mine = zeroed(size);
         self.memory.compare_exchange(null_mut(), mine, AcqRel, Acquire).map_or_else(
             |theirs| {
                 // SAFETY: nobody else has seen it.

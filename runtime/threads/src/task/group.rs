@@ -11,6 +11,9 @@ use crate::report::fail;
 use crate::team::Member;
 use crate::team::reduce::{Combiner, Elements, Reduction};
 
+pub const UNKNOWN_REDUCTION: &str =
+    "a task has an 'in_reduction' clause for a variable that no enclosing task group or construct reduces";
+
 /// Set once any group has been cancelled. Until then no task needs to look.
 static IS_ANY_CANCELLED: AtomicBool = AtomicBool::new(false);
 
@@ -176,6 +179,6 @@ impl Member {
             }
             return copy.wrapping_add(offset);
         }
-        fail("a task has an 'in_reduction' clause for a variable that no enclosing task group or construct reduces")
+        fail(UNKNOWN_REDUCTION)
     }
 }

@@ -18,6 +18,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicU8, AtomicU64};
 
 pub use depend::Access;
+pub use group::UNKNOWN_REDUCTION;
 pub use queue::{Queue, Queues};
 pub use record::{Returned, TaskRef};
 

@@ -16,11 +16,11 @@ impl Member {
         }
     }
 
-    /// Waits for the tasks that the dependences added so far name.
-    pub fn await_accesses(&'static self) {
+    /// Starts a task that has only the dependences added so far.
+    pub fn start_empty_task(&'static self, flags: TaskFlags) {
         // SAFETY: the task has just been made.
         let task = unsafe { TaskRef::of_data(self.new_task(0, 1)) };
-        self.start_task(task, None, TaskFlags::UNDEFERRED, 0);
+        self.start_task(task, None, flags, 0);
     }
 
     pub fn taskyield(&self) {

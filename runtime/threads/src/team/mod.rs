@@ -139,6 +139,7 @@ impl Team {
         let group = Group { number: 0, count: 1, thread_limit: settings().thread_limit, collector: None };
         self.set_shape(Shape { size: 1, controls: settings().initial, group, ..Shape::default() });
         let member = self.seat(0, thread);
+        member.end_worksharing();
         member.begin();
         member
     }
