@@ -116,6 +116,7 @@ impl Edge {
 }
 
 impl Terminator {
+    #[inline]
     pub fn edges(&self) -> &[Edge] {
         match self {
             Terminator::Jump(edge) => std::slice::from_ref(edge),
@@ -125,11 +126,13 @@ impl Terminator {
         }
     }
 
+    #[inline]
     pub fn edges_mut(&mut self) -> &mut [Edge] {
         self.parts_mut().1
     }
 
     /// The values that it reads itself, without its edges' arguments.
+    #[inline]
     pub fn operands(&self) -> &[Value] {
         match self {
             Terminator::Branch(value, _) | Terminator::Switch { value, .. } => std::slice::from_ref(value),
@@ -139,15 +142,18 @@ impl Terminator {
     }
 
     /// Every value that it uses.
+    #[inline]
     pub fn uses(&self) -> impl Iterator<Item = Value> + '_ {
         self.operands().iter().chain(self.edges().iter().flat_map(|edge| &edge.args)).copied()
     }
 
+    #[inline]
     pub fn uses_mut(&mut self) -> impl Iterator<Item = &mut Value> {
         let (operands, edges) = self.parts_mut();
         operands.iter_mut().chain(edges.iter_mut().flat_map(|edge| &mut edge.args))
     }
 
+    #[inline]
     fn parts_mut(&mut self) -> (&mut [Value], &mut [Edge]) {
         match self {
             Terminator::Jump(edge) => (&mut [], std::slice::from_mut(edge)),
@@ -160,14 +166,17 @@ impl Terminator {
 }
 
 impl Body {
+    #[inline]
     pub fn entry(&self) -> Block {
         self.layout[0]
     }
 
+    #[inline]
     pub fn params(&self) -> &[Value] {
         &self.blocks[self.entry()].params
     }
 
+    #[inline]
     pub fn ty(&self, value: Value) -> Type {
         self.values[value].ty
     }
@@ -203,6 +212,7 @@ impl Body {
         self.constant(ty, Constant::Bits(value as u128 & ty.mask()))
     }
 
+    #[inline]
     pub fn as_constant(&self, value: Value) -> Option<Constant> {
         match self.values[value].def {
             ValueDef::Constant(constant) => Some(constant),
@@ -210,6 +220,7 @@ impl Body {
         }
     }
 
+    #[inline]
     pub fn as_bits(&self, value: Value) -> Option<u128> {
         match self.as_constant(value)? {
             Constant::Bits(bits) => Some(bits),
@@ -217,10 +228,12 @@ impl Body {
         }
     }
 
+    #[inline]
     pub fn as_signed(&self, value: Value) -> Option<i128> {
         self.as_bits(value).map(|bits| self.ty(value).sign_extend(bits))
     }
 
+    #[inline]
     pub fn defining_inst(&self, value: Value) -> Option<&InstData> {
         match self.values[value].def {
             ValueDef::Result(inst) => Some(&self.insts[inst]),

@@ -124,6 +124,7 @@ impl Body {
             for &param in &from.blocks[block].params {
                 map.values[param] = Some(self.add_param(copy, from.ty(param)));
             }
+            self.blocks[copy].insts.reserve(from.blocks[block].insts.len());
             for &inst in &from.blocks[block].insts {
                 let new = self.adopt_inst(from.insts[inst].clone(), |_, result| from.ty(result));
                 self.blocks[copy].insts.push(new);
@@ -135,8 +136,10 @@ impl Body {
         for &block in &from.layout {
             let (data, copy) = (&from.blocks[block], map.block(block));
             for (index, &inst) in data.insts.iter().enumerate() {
-                let args = from.insts[inst].args.iter().map(|&arg| map.use_of(self, from, arg)).collect();
-                self.insts[self.blocks[copy].insts[index]].args = args;
+                let new = self.blocks[copy].insts[index];
+                for (position, &arg) in from.insts[inst].args.iter().enumerate() {
+                    self.insts[new].args[position] = map.use_of(self, from, arg);
+                }
             }
             let mut terminator = data.terminator.clone();
             terminator.uses_mut().for_each(|value| *value = map.use_of(self, from, *value));
@@ -150,6 +153,10 @@ impl Body {
     /// Renumbers blocks, instructions, values and slots in layout order, and frees the dead ones.
     pub fn compact(&mut self) {
         let mut new = Body::default();
+        let insts = self.layout.iter().map(|&block| self.blocks[block].insts.len()).sum();
+        new.blocks.reserve(self.layout.len());
+        new.insts.reserve(insts);
+        new.values.reserve(insts + insts / 4);
         let map = new.import(self);
         new.unaliased = self.unaliased.iter().filter_map(|&param| map.values[param]).collect();
         new.debug = self.debug.take();

@@ -20,11 +20,13 @@ bitflags::bitflags! {
 
 impl Effects {
     /// Whether the instruction may go if its results are unused.
+    #[inline]
     pub fn removable(self) -> bool {
         !self.intersects(Effects::WRITES | Effects::PINNED)
     }
 
     /// Whether its results depend on its arguments alone. It may still trap.
+    #[inline]
     pub fn is_pure(self) -> bool {
         Effects::MAY_TRAP.contains(self)
     }
@@ -32,6 +34,7 @@ impl Effects {
 
 impl Op {
     /// The effects that it may have, whatever its arguments and its callee are.
+    #[inline]
     pub fn effects(&self) -> Effects {
         let plain = |effects: Effects, volatile: bool| match volatile {
             true => effects | Effects::MAY_TRAP | Effects::PINNED,
@@ -59,6 +62,7 @@ impl Op {
 }
 
 impl Asm {
+    #[inline]
     fn effects(&self) -> Effects {
         let touches_memory = self.outputs.iter().chain(&self.inputs).any(|operand| operand.in_memory)
             || self.clobbers.iter().any(|clobber| clobber == "memory");
@@ -68,6 +72,7 @@ impl Asm {
 
 impl Body {
     /// The function that an instruction calls directly.
+    #[inline]
     pub fn callee(&self, inst: Inst) -> Option<FuncId> {
         let inst = &self.insts[inst];
         match inst.op {
@@ -83,6 +88,7 @@ impl Body {
 
 impl Module {
     /// [`Op::effects`], refined by the callee's attributes and by a constant divisor.
+    #[inline]
     pub fn effects(&self, body: &Body, inst: Inst) -> Effects {
         let inst = &body.insts[inst];
         match inst.op {

@@ -37,6 +37,7 @@ impl SymbolId {
 
 impl Op {
     /// The symbol that the operation itself names.
+    #[inline]
     pub fn symbol(&self) -> Option<SymbolId> {
         match self {
             Op::Call(callee) => Some((*callee).into()),

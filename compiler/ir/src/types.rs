@@ -18,6 +18,7 @@ pub enum Type {
 }
 
 impl Type {
+    #[inline]
     pub fn bits(self) -> u32 {
         match self {
             Type::Bool => 1,
@@ -31,6 +32,7 @@ impl Type {
     }
 
     /// The size in memory, which is also the natural alignment.
+    #[inline]
     pub fn bytes(self) -> u32 {
         self.bits().div_ceil(8).next_power_of_two()
     }
@@ -48,11 +50,13 @@ impl Type {
     }
 
     /// All of this type's bits set.
+    #[inline]
     pub fn mask(self) -> u128 {
         u128::MAX >> (128 - self.bits())
     }
 
     /// Reads `bits` as a two's-complement number of this width.
+    #[inline]
     pub fn sign_extend(self, bits: u128) -> i128 {
         let unused = 128 - self.bits();
         ((bits << unused) as i128) >> unused

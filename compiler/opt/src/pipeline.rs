@@ -53,10 +53,10 @@ impl<'a> Pipeline<'a> {
             }
             return Ok(Attributes::empty());
         }
+        self.run("tidy", tidy::run)?;
         self.slots_to_values()?;
         if self.cx.target == Target::Analysis {
             // Later, a load that the header shares with the body would turn into a carried value.
-            self.run("tidy", tidy::run)?;
             self.run("rotate", rotate::run)?;
         }
         self.scalars()?;
@@ -94,17 +94,17 @@ impl<'a> Pipeline<'a> {
         if self.cx.level == 0 || self.cx.target.is_early() {
             return Ok(());
         }
-        self.run("tables", tables::run)?;
-        self.run("dead stores", dead_stores::run)?;
-        if self.run("division", division::run)? {
+        let switched = self.run("tables", tables::run)?;
+        let dropped = self.run("dead stores", dead_stores::run)?;
+        let divided = self.run("division", division::run)?;
+        if divided {
             self.run("simplify", simplify::values)?;
         }
-        self.sweep()?;
-        if self.cx.target == Target::Gpu {
-            return self.tune_loops();
+        if switched || dropped || divided {
+            self.sweep()?;
+            self.body.compact();
         }
-        self.body.compact();
-        Ok(())
+        if self.cx.target == Target::Gpu { self.tune_loops() } else { Ok(()) }
     }
 
     /// Makes loops fast, and past recognition.
@@ -121,7 +121,6 @@ impl<'a> Pipeline<'a> {
             }
             self.run("sink", sink::run)?;
             self.run("tidy", tidy::run)?;
-            self.body.compact();
         }
         Ok(())
     }

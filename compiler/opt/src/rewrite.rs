@@ -18,6 +18,7 @@ impl Substitution {
         }
     }
 
+    #[inline]
     pub fn get(&self, mut value: Value) -> Value {
         while let Some(next) = self.replacements[value] {
             value = next;
@@ -66,10 +67,12 @@ pub enum Expr {
 }
 
 impl Expr {
+    #[inline]
     pub fn of(body: &Body, value: Value) -> Option<Expr> {
         Expr::of_inst(body.defining_inst(value)?)
     }
 
+    #[inline]
     pub fn of_inst(inst: &InstData) -> Option<Expr> {
         Some(match (&inst.op, &inst.args[..]) {
             (&Op::Unary(op), &[a]) => Expr::Unary(op, a),

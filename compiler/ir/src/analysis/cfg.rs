@@ -51,25 +51,30 @@ impl Cfg {
     }
 
     /// The reachable blocks in reverse post-order: each comes before its successors, but for edges that close a cycle.
+    #[inline]
     pub fn order(&self) -> &[Block] {
         &self.order
     }
 
     /// A reachable block's index in [`Cfg::order`].
+    #[inline]
     pub fn position(&self, block: Block) -> u32 {
         self.positions[block]
     }
 
+    #[inline]
     pub fn is_reachable(&self, block: Block) -> bool {
         self.positions[block] != UNREACHABLE
     }
 
     /// The edges that lead to a block, by the order of their sources. Two may have the same source.
+    #[inline]
     pub fn incoming(&self, block: Block) -> &[EdgeRef] {
         self.incoming.get(block.as_u32())
     }
 
     /// Each block with an edge to `block`, once.
+    #[inline]
     pub fn predecessors(&self, block: Block) -> impl Iterator<Item = Block> + '_ {
         self.incoming(block).chunk_by(|a, b| a.from == b.from).map(|edges| edges[0].from)
     }
@@ -84,6 +89,7 @@ impl Cfg {
 }
 
 impl Body {
+    #[inline]
     pub fn edge(&self, edge: EdgeRef) -> &Edge {
         &self.blocks[edge.from].terminator.edges()[edge.index as usize]
     }
@@ -93,6 +99,7 @@ impl Body {
     }
 
     /// The target of each of a block's edges.
+    #[inline]
     pub fn successors(&self, block: Block) -> impl Iterator<Item = Block> + '_ {
         self.blocks[block].terminator.edges().iter().map(|edge| edge.to)
     }

@@ -51,6 +51,7 @@ impl Dominators {
     }
 
     /// The nearest strict dominator.
+    #[inline]
     pub fn immediate(&self, block: Block) -> Option<Block> {
         let parent = *self.parents.get(block.as_u32() as usize)?;
         (parent < self.spans.len() as u32).then(|| Block::from_u32(parent))
@@ -67,6 +68,7 @@ impl Dominators {
     }
 
     /// In constant time. False if either block is unreachable or newer than the tree.
+    #[inline]
     pub fn dominates(&self, a: Block, b: Block) -> bool {
         match (self.spans.get(a.as_u32() as usize), self.spans.get(b.as_u32() as usize)) {
             (Some(&(start, size)), Some(&(position, _))) => position.wrapping_sub(start) < size,

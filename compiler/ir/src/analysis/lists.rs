@@ -27,6 +27,7 @@ impl<T: Copy> Lists<T> {
     }
 
     /// Empty for a key out of range.
+    #[inline]
     pub fn get(&self, key: u32) -> &[T] {
         match self.starts.get(key as usize + 1) {
             Some(&end) => &self.items[self.starts[key as usize] as usize..end as usize],

@@ -74,6 +74,7 @@ impl LoopForest {
         }
     }
 
+    #[inline]
     pub fn innermost(&self, block: Block) -> Option<LoopId> {
         self.innermost[block]
     }
@@ -83,6 +84,7 @@ impl LoopForest {
         std::iter::successors(self.innermost[block], |&id| self.loops[id].parent)
     }
 
+    #[inline]
     pub fn contains(&self, id: LoopId, block: Block) -> bool {
         self.enclosing(block).find(|&holder| holder >= id) == Some(id)
     }

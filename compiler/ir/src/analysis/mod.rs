@@ -42,6 +42,7 @@ impl Homes {
     }
 
     /// The block that defines a value. A constant has none.
+    #[inline]
     pub fn of_value(&self, body: &Body, value: Value) -> Option<Block> {
         match body.values[value].def {
             ValueDef::Param(block) => Some(block),

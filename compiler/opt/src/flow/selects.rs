@@ -12,7 +12,7 @@ use crate::Target;
 use crate::context::Context;
 use crate::rewrite::{Expr, building, selector};
 
-/// The layout must be in reverse post-order. Says whether it changed anything.
+/// It does best if the layout is in reverse post-order. Says whether it changed anything.
 pub fn run(cx: &Context, body: &mut Body) -> bool {
     let mut entries = SecondaryMap::<Block, u32>::new();
     body.layout.iter().flat_map(|&block| body.successors(block)).for_each(|to| entries[to] += 1);

@@ -11,16 +11,18 @@ use crate::rewrite::{Expr, edge_taken, with_constant};
 const ENTRY_BYTES: usize = 8;
 const MAX_ENTRIES: usize = 1024;
 
-pub fn run(cx: &Context, body: &mut Body) {
+/// Says whether it changed anything.
+pub fn run(cx: &Context, body: &mut Body) -> bool {
     let is_switch = |&block: &Block| matches!(body.blocks[block].terminator, Terminator::Switch { value, .. } if body.ty(value) == Type::I64);
     let switches: Vec<Block> = body.layout.iter().copied().filter(is_switch).collect();
-    let mut cfg = None;
+    let (mut cfg, mut changed) = (None, false);
     for block in switches {
         let current = cfg.get_or_insert_with(|| Cfg::new(body));
         if switch_on_index(cx, body, current, block).is_some() {
-            cfg = None;
+            (cfg, changed) = (None, true);
         }
     }
+    changed
 }
 
 fn switch_on_index(cx: &Context, body: &mut Body, cfg: &Cfg, block: Block) -> Option<()> {

@@ -100,8 +100,8 @@ impl Callees {
         if site.cold || attributes.intersects(Attributes::COLD | Attributes::NO_RETURN) || new_size > 12_000 {
             return call_size;
         }
-        if self.used_once.contains(callee) && new_size <= 1500 {
-            return new_size;
+        if self.used_once.contains(callee) && new_size <= 2000 {
+            return 500;
         }
         let constants = args.iter().filter(|&&arg| body.as_constant(arg).is_some()).count();
         let base = match (attributes.contains(Attributes::INLINE_HINT), site.in_loop) {

@@ -41,10 +41,13 @@ pub fn fully(cx: &Context, body: &mut Body) -> bool {
 
 /// Puts a loop before the loop that runs [`FACTOR`] iterations at a time, with one test, while that many are left.
 pub fn partly(cx: &Context, body: &mut Body) -> bool {
+    let (max_size, max_blocks) = match cx.target {
+        Target::Gpu => (48, 4),
+        _ if cx.level > 2 => (24, 1),
+        _ => return false,
+    };
     let shape = Shape::with_preheaders(body);
     let homes = Homes::new(body);
-    let (max_size, max_blocks) =
-        if cx.target == Target::Gpu { (48, 4) } else { (if cx.level > 2 { 24 } else { 0 }, 1) };
     let is_small = |&(id, size): &(LoopId, usize)| size <= max_size && shape.forest[id].blocks.len() <= max_blocks;
     let counted = |(id, _)| Some((id, Counted::of(body, &shape, &homes, id)?));
     let plans = candidates(cx, body, &shape).filter(is_small).filter_map(counted).collect();

@@ -9,10 +9,12 @@ use crate::context::Context;
 /// The most locations remembered, which bounds the work for each access.
 const CAPACITY: usize = 24;
 
-pub fn run(cx: &Context, body: &mut Body) {
+/// Says whether it changed anything.
+pub fn run(cx: &Context, body: &mut Body) -> bool {
+    let before = body.live_insts().count();
     let cfg = Cfg::new(body);
     let aliases = Aliases::new(cx, body, &cfg);
-    let Some(read_slots) = read_slots(cx, body, &cfg, &aliases) else { return };
+    let Some(read_slots) = read_slots(cx, body, &cfg, &aliases) else { return false };
     // What each block overwrites before reading. A loop's header is still empty when its latch is visited.
     let mut overwritten_by = SecondaryMap::<Block, Vec<Location>>::new();
     for &block in cfg.order().iter().rev() {
@@ -43,6 +45,7 @@ pub fn run(cx: &Context, body: &mut Body) {
         body.blocks[block].insts = insts;
         overwritten_by[block] = overwritten;
     }
+    body.live_insts().count() < before
 }
 
 /// The earlier write may have been of another alias class than the later one.

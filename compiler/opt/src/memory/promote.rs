@@ -9,13 +9,13 @@ use ferry_ir::*;
 use crate::context::Context;
 use crate::rewrite::Substitution;
 
-/// Leaves the layout in reverse post-order, and says whether it promoted anything.
+/// Says whether it promoted anything, in which case it leaves the layout in reverse post-order.
 pub fn run(cx: &Context, body: &mut Body) -> bool {
-    let cfg = Cfg::new(body);
-    body.layout = cfg.order().to_vec();
     let variables = variables(cx, body);
     let any = variables.values().any(Option::is_some);
     if any {
+        let cfg = Cfg::new(body);
+        body.layout = cfg.order().to_vec();
         let dominators = Dominators::new(body, &cfg);
         let params = add_params(body, &cfg, &dominators, &variables);
         rename(body, &dominators, &variables, &params);

@@ -228,3 +228,14 @@ fn no_random_nest_is_wrongly_called_parallel() {
     }
     assert!(parallel > 300 && tested > 300, "{parallel} and {tested}");
 }
+
+/// After the call, the stride is not what it was on entry, so only hoisting its load shows that it is fixed.
+#[test]
+fn a_loaded_stride_needs_hoisting() {
+    let verdict = |qualifier: &str| {
+        let module = crate::parsed(&include_str!("loaded_stride.ir").replace("unaliased", qualifier));
+        analyse(&module, FuncId::new(0), &|_, _| Sharing::Private, &OPTIONS).unwrap().remove(&0).unwrap()
+    };
+    assert!(matches!(verdict("unaliased"), Verdict::Parallel));
+    assert!(matches!(verdict(""), Verdict::Sequential(_)), "a store may hit the stride, so its load stays in the loop");
+}
