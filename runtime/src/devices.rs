@@ -87,18 +87,18 @@ fn simulator_path() -> OsString {
 #[cold]
 fn find() -> Result<Found> {
     let (&settings, requires) = (settings()?, registry::requirements());
-    let is_traced = trace::start()?;
     let gpus = match (discover(settings.choice, requires), settings.choice) {
         (Ok(gpus), _) => gpus,
         (Err(cause), Choice::Gpu) => return Err(error!("FERRY_DEVICE is gpu, but no GPU can be used: {cause}")),
         (Err(Unavailable::Broken(cause)), Choice::Simulator) => {
             return Err(error!("cannot start the simulator: {cause}"));
         }
+        (Err(cause), _) if settings.checks => return Err(error!("FERRY_CHECK cannot check this program: {cause}")),
         (Err(cause), _) => {
             if let Unavailable::Broken(cause) = &cause {
                 warn_of_host(&format!("the GPU cannot be used: {cause}"));
             }
-            ALL_ON_HOST.store(settings.offload != Offload::Mandatory && !is_traced, Ordering::Relaxed);
+            ALL_ON_HOST.store(settings.offload != Offload::Mandatory && trace::active().is_none(), Ordering::Relaxed);
             return Ok(Found { gpus: Vec::new(), absence: cause.to_string() });
         }
     };
@@ -162,7 +162,7 @@ impl AccState {
     /// The device of the current type with this number.
     pub fn device(&self, number: i32) -> Result<Target> {
         if self.on_host {
-            return trace::start().map(|_| None);
+            return Ok(None);
         }
         match gpus()? {
             [] => Ok(None),
@@ -223,7 +223,7 @@ pub fn acc_queue(argument: i64) -> Result<Option<i64>> {
 
 #[inline]
 pub fn omp_gpus() -> Result<&'static [Context]> {
-    if settings()?.offload == Offload::Disabled { trace::start().map(|_| [].as_slice()) } else { gpus() }
+    if settings()?.offload == Offload::Disabled { Ok(&[]) } else { gpus() }
 }
 
 /// OpenMP 5.2, section 2.2.
@@ -241,7 +241,7 @@ pub fn omp_default_device() -> Result<i32> {
 pub fn omp_device(number: i64) -> Result<Target> {
     let number = if number == DEFAULT_DEVICE { omp_default_device()?.into() } else { number };
     if number == i64::from(OMP_INITIAL_DEVICE) {
-        return trace::start().map(|_| None);
+        return Ok(None);
     }
     let gpus = omp_gpus()?;
     match gpus.get(number as usize) {

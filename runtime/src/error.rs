@@ -4,7 +4,6 @@ use std::fmt;
 use std::io::Write;
 
 use crate::origin::Site;
-use crate::process;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -43,7 +42,7 @@ pub fn at<T>(site: Site, work: impl FnOnce() -> Result<T>) -> T {
 
 #[cold]
 pub fn fatal(site: Site, error: &Error) -> ! {
-    process::stop(1, &format!("ferry: {site}: error: {error}\n"))
+    ferry_threads::stop(1, &format!("ferry: {site}: error: {error}\n"))
 }
 
 pub fn warn(message: &str) {

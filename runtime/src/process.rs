@@ -1,13 +1,12 @@
 //! The start and the end of the process.
 
-use std::io::Write;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 
 use ferry_abi::entry::SimdLevel;
 
 use crate::error::{Result, at};
 use crate::origin::Site;
-use crate::settings;
+use crate::{settings, trace};
 
 /// The [`SimdLevel`] that compiled code picks its loops by.
 #[unsafe(export_name = "ferry_simd_level")]
@@ -18,25 +17,14 @@ static SIMD_LEVEL: AtomicU8 = AtomicU8::new(0);
 static START: extern "C" fn() = start;
 
 extern "C" fn start() {
-    SIMD_LEVEL.store(at(Site::routine(c"start-up"), simd_level) as u8, Ordering::Relaxed);
+    at(Site::routine(c"start-up"), || {
+        SIMD_LEVEL.store(simd_level()? as u8, Ordering::Relaxed);
+        trace::start()
+    });
 }
 
 pub fn simd_level() -> Result<SimdLevel> {
     Ok(ferry_plugin_host::simd_level().min(settings::simd_cap()?))
-}
-
-/// Ends the program with a message, after flushing its streams. Exit handlers are skipped: a kernel may still be
-/// running, and the driver's handler would wait for it.
-pub fn stop(status: i32, message: &str) -> ! {
-    static STOPPING: AtomicBool = AtomicBool::new(false);
-    while STOPPING.swap(true, Ordering::Relaxed) {
-        // Threads often fail alike, and one message is enough.
-        std::thread::sleep(std::time::Duration::from_secs(1));
-    }
-    flush_streams();
-    let _ = std::io::stderr().write_all(message.as_bytes());
-    // SAFETY: `_exit` may be called at any time.
-    unsafe { libc::_exit(status) }
 }
 
 pub fn flush_streams() {

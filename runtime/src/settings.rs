@@ -25,6 +25,8 @@ pub enum Offload {
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
     pub choice: Choice,
+    /// `FERRY_CHECK`, which the simulator carries out.
+    pub checks: bool,
     pub offload: Offload,
     pub omp_default_device: Option<i32>,
     pub acc_device_type: i32,
@@ -48,8 +50,17 @@ impl Settings {
             "invalid" => Some(crate::devices::OMP_INVALID_DEVICE),
             _ => device_number(text),
         };
+        let checks = keyword("FERRY_CHECK", &[("0", false), ("1", true)])?.unwrap_or(false);
+        let choice = match keyword("FERRY_DEVICE", &choices)?.unwrap_or(Choice::Auto) {
+            Choice::Auto if checks => Choice::Simulator,
+            Choice::Host | Choice::Gpu if checks => {
+                return Err(error!("FERRY_CHECK works only in the simulator; unset FERRY_DEVICE, or set it to sim"));
+            }
+            choice => choice,
+        };
         Ok(Settings {
-            choice: keyword("FERRY_DEVICE", &choices)?.unwrap_or(Choice::Auto),
+            choice,
+            checks,
             offload: keyword("OMP_TARGET_OFFLOAD", &offload)?.unwrap_or(Offload::Default),
             omp_default_device: parsed("OMP_DEFAULT_DEVICE", "a device number", omp_device)?,
             acc_device_type: keyword("ACC_DEVICE_TYPE", &types)?.unwrap_or(DEFAULT),

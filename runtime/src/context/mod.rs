@@ -185,6 +185,14 @@ impl Context {
         self.state.lock().allocations.contains_key(&address)
     }
 
+    /// Gives the driver back the memory that is idle in the pools.
+    pub fn trim(&self) -> Result<()> {
+        self.locked(|mut state| match state.code.generation {
+            Some(_) => self.device.bind().map_err(Error::from).and_then(|_| state.work.trim()),
+            None => Ok(()),
+        })
+    }
+
     /// Finishes all work and gives everything back. The next use starts the device afresh.
     pub fn shut_down(&self) -> Result<()> {
         self.locked(|mut state| {

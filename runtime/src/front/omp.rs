@@ -94,7 +94,32 @@ fn fill(routine: &'static CStr, address: u64, value: c_int, size: u64, number: c
 }
 
 /// The asynchronous routines' tasks are undeferred: they wait for the dependences, and then run at once.
-fn await_dependences(_count: c_int, _objects: *const [u64; 2]) {}
+fn await_dependences(count: c_int, objects: *const [u64; 2]) {
+    ferry_threads::wait_for_dependences(host_memory::array(objects, count.max(0) as usize));
+}
+
+/// OpenMP 5.2, section 18.6. A soft pause of a GPU gives its idle memory back, and a hard one shuts it down.
+fn pause(kind: c_int, device: Target) -> Result<c_int> {
+    const SOFT: c_int = 1;
+    const HARD: c_int = 2;
+    match (device, kind) {
+        (None, _) if ferry_threads::pause(kind) => Ok(0),
+        (Some(gpu), SOFT) => gpu.trim().map(|()| 0),
+        (Some(gpu), HARD) => gpu.shut_down().map(|()| 0),
+        _ => Ok(FAILURE),
+    }
+}
+
+fn pause_one(kind: c_int, number: c_int) -> c_int {
+    on_device(c"omp_pause_resource", number, FAILURE, |_, device| pause(kind, device))
+}
+
+fn pause_all(kind: c_int) -> c_int {
+    let mut all = [None].into_iter().chain(devices::known_gpus().iter().map(Some));
+    at(Site::routine(c"omp_pause_resource_all"), || {
+        all.try_fold(0, |status, device| if status == 0 { pause(kind, device) } else { Ok(status) })
+    })
+}
 
 export_api! {
     fn omp_get_num_devices() -> c_int {
@@ -119,6 +144,14 @@ export_api! {
 
     fn omp_set_default_device(number: c_int) {
         ferry_threads::set_default_device(number)
+    }
+
+    fn omp_pause_resource(kind: c_int, number: c_int) -> c_int {
+        pause_one(kind, number)
+    }
+
+    fn omp_pause_resource_all(kind: c_int) -> c_int {
+        pause_all(kind)
     }
 
     fn omp_target_alloc(size: u64, number: c_int) -> u64 {
@@ -211,6 +244,16 @@ export_api! {
 /// The spellings that gfortran calls, which take their arguments by reference.
 mod fortran {
     use super::*;
+
+    #[unsafe(no_mangle)]
+    extern "C" fn omp_pause_resource_(kind: &c_int, number: &c_int) -> c_int {
+        pause_one(*kind, *number)
+    }
+
+    #[unsafe(no_mangle)]
+    extern "C" fn omp_pause_resource_all_(kind: &c_int) -> c_int {
+        pause_all(*kind)
+    }
 
     #[unsafe(no_mangle)]
     extern "C" fn omp_get_num_devices_() -> c_int {

@@ -144,7 +144,7 @@ async fn answer(shared: &Shared, caller: Caller) {
     match caller.request() {
         (REGION, arguments) => region::answer(shared, caller, arguments).await,
         (PRINT, [stream, format, values, ..]) => print::answer(caller, stream, format, values).await,
-        (EXIT, [status, ..]) => process::stop(status as i32, ""),
+        (EXIT, [status, ..]) => ferry_threads::stop(status as i32, ""),
         (ABORT, _) => {
             process::flush_streams();
             std::process::abort()

@@ -37,6 +37,11 @@ impl Map {
                 for group in groups(requests, &mut missing) {
                     self.create(&group, requests, rules, work)?;
                 }
+                for request in missing.iter().map(|&index| &requests[index]).filter(|request| request.has(Flags::ZERO))
+                {
+                    let device = self.device_address(request.range());
+                    self.steps.extend(device.map(|device| Step::Zero { device, size: request.size }));
+                }
             }
         }
         for index in 0..requests.len() {
@@ -122,7 +127,7 @@ impl Map {
 
     /// Counts a reference to an entry, and plans the copy into it.
     fn hold(&mut self, id: Id, request: &Request, rules: Rules) -> Result<()> {
-        if rules.is_for_kernel || request.has(Flags::ZERO) {
+        if rules.is_for_kernel {
             self.note_use(id);
         }
         let entry = &mut self.entries[id];
@@ -137,9 +142,6 @@ impl Map {
         }
         if request.has(Flags::TO) && (fresh || request.has(Flags::ALWAYS)) {
             self.upload(id, request.range(), request.name.text);
-        } else if request.has(Flags::ZERO) && fresh && request.size > 0 {
-            // First, so that it cannot undo another request's copy.
-            self.steps.insert(0, Step::Zero { device: self.place(id, request.start).address, size: request.size });
         }
         Ok(())
     }

@@ -8,14 +8,14 @@ use std::fs::File;
 use std::hash::{BuildHasher, Hasher};
 use std::io::{BufWriter, Write};
 use std::ops::Range;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use ferry_device::{Device, Event};
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::error::{self, Error, Result, error};
+use crate::error::{self, Result, error};
 use crate::origin::{Site, Text};
 use crate::work::Step;
 use crate::{host_memory, process};
@@ -105,28 +105,20 @@ pub fn active() -> Option<&'static Trace> {
     TRACE.get()
 }
 
-/// Reads `FERRY_TRACE` the first time. Returns whether there is a trace.
-pub fn start() -> Result<bool> {
-    static STARTED: LazyLock<Result<bool>> = LazyLock::new(|| {
-        let value = std::env::var_os("FERRY_TRACE").unwrap_or_default();
-        let file = match &*value.to_string_lossy() {
-            "" => return Ok(false),
-            "summary" => None,
-            name if name.ends_with(".json") => {
-                Some(File::create(&value).map_err(|cause| error!("cannot write {name}: {cause}"))?)
-            }
-            other => return Err(error!("FERRY_TRACE is '{other}', but must be summary or a name that ends in .json")),
-        };
-        TRACE.get_or_init(|| Trace {
-            file,
-            origin: Instant::now(),
-            process: std::process::id(),
-            record: Mutex::default(),
-        });
-        process::at_exit(write);
-        Ok(true)
-    });
-    STARTED.as_ref().copied().map_err(Error::clone)
+/// Starts the trace that `FERRY_TRACE` asks for, if any.
+pub fn start() -> Result<()> {
+    let value = std::env::var_os("FERRY_TRACE").unwrap_or_default();
+    let file = match &*value.to_string_lossy() {
+        "" => return Ok(()),
+        "summary" => None,
+        name if name.ends_with(".json") => {
+            Some(File::create(&value).map_err(|cause| error!("cannot write {name}: {cause}"))?)
+        }
+        other => return Err(error!("FERRY_TRACE is '{other}', but must be summary or a name that ends in .json")),
+    };
+    TRACE.get_or_init(|| Trace { file, origin: Instant::now(), process: std::process::id(), record: Mutex::default() });
+    process::at_exit(write);
+    Ok(())
 }
 
 extern "C" fn write() {

@@ -123,6 +123,10 @@ impl Work {
         Ok(())
     }
 
+    pub fn trim(&mut self) -> Result<()> {
+        Ok(self.memory.trim(self.device).and_then(|()| self.pinned.trim(self.device))?)
+    }
+
     /// What a program could still allocate.
     pub fn free_memory(&self) -> Result<u64> {
         Ok(self.device.free_memory()? + self.memory.idle_bytes)

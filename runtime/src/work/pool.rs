@@ -63,7 +63,7 @@ impl Pool {
     #[inline]
     pub fn take(&mut self, size: u64) -> Option<Block> {
         let block = if size > LARGEST_SMALL {
-            let fitting = (size, 0)..=(size.saturating_add(LARGEST_SMALL.max(size / 8)), u64::MAX);
+            let fitting = (size, 0)..=(size.saturating_add(size / 8), u64::MAX);
             self.large.extract_if(fitting, |_, _| true).next()?.1
         } else {
             let (index, size) = class(size);
@@ -85,7 +85,7 @@ impl Pool {
     /// Gets a chunk from which `take(size)` will succeed, and returns its range.
     pub fn grow(&mut self, device: &dyn Device, size: u64) -> Result<Range<u64>> {
         let is_large = size > LARGEST_SMALL;
-        let size = if is_large { size.checked_next_multiple_of(LARGEST_SMALL).unwrap_or(size) } else { CHUNK_BYTES };
+        let size = if is_large { size.checked_next_multiple_of(MAX_ALIGN).unwrap_or(size) } else { CHUNK_BYTES };
         let address = device.allocate(self.space, size)?;
         let index = self.chunks.iter().position(Option::is_none).unwrap_or(self.chunks.len());
         let block = Block { address, size, chunk: index as u32 };
