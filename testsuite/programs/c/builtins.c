@@ -15,8 +15,14 @@
         CHECK(function(HIDDEN(value)), expected); \
     } while (0)
 
+static __attribute__((noinline)) int sees_caller(void *frame, void *return_address)
+{
+    return __builtin_frame_address(1) == frame && __builtin_return_address(1) == return_address;
+}
+
 int main(void)
 {
+    CHECK(sees_caller(__builtin_frame_address(0), __builtin_return_address(0)), 1);
     BOTH(__builtin_clz, 1u, 31);
     BOTH(__builtin_clzll, 0x100ull, 55);
     BOTH(__builtin_ctzl, 1ul << 40, 40);

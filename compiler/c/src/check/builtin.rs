@@ -23,7 +23,7 @@ pub(crate) enum Intrinsic {
     SamePointer,
     Expect,
     Alloca,
-    /// It asks about the running function's frame.
+    /// It asks about the frame of the running function, or of one of its callers.
     Frame(Builtin),
     ConstantP,
     ObjectSize,
@@ -218,10 +218,7 @@ impl Parser<'_> {
                 self.unit.allocas.push(self.unit.stmts.next_key());
                 self.builtin(Builtin::Alloca, &[size, align], Type::VOID_POINTER, span)
             }
-            Intrinsic::Frame(builtin) if self.unit.evaluate_int(arguments[0]) == Some(0) => {
-                self.builtin(builtin, &[], Type::VOID_POINTER, span)
-            }
-            Intrinsic::Frame(_) => return Err("is supported only for level 0"),
+            Intrinsic::Frame(builtin) => self.frame_query(builtin, arguments[0], span)?,
             Intrinsic::ConstantP => {
                 let is_constant = match self.unit.evaluate(arguments[0]) {
                     Some(Constant::Address(base, offset)) => {

@@ -19,6 +19,22 @@ impl Parser<'_> {
         self.add_expr(ExprKind::Statements { statements, value: None }, Type::VOID, span)
     }
 
+    /// A frame starts with its caller's frame pointer, and then the return address.
+    pub(super) fn frame_query(&mut self, query: Builtin, level: ExprId, span: Span) -> Result<ExprId, &'static str> {
+        let level = self.unit.evaluate_int(level).and_then(|level| u8::try_from(level).ok());
+        let level = level.ok_or("needs a constant level from 0 to 255")?;
+        let mut address =
+            self.builtin(if level == 0 { query } else { Builtin::FrameAddress }, &[], Type::VOID_POINTER, span);
+        let frame_type = self.unit.types.pointer_to(Type::VOID_POINTER);
+        let return_slot = (level > 0 && query == Builtin::ReturnAddress).then_some(1);
+        for slot in std::iter::repeat_n(0, level.into()).chain(return_slot) {
+            let (frame, slot) = (self.convert(address, frame_type), self.int_constant(slot, Type::INT, span));
+            let saved = self.subscript(frame, slot, span);
+            address = self.rvalue(saved);
+        }
+        Ok(address)
+    }
+
     pub(super) fn cpu_init(&mut self, span: Span) -> Result<ExprId, &'static str> {
         let callee = self.library_function("__cpu_indicator_init", span).ok_or("has no library function")?;
         let call = self.call(callee, Vec::new(), span);
