@@ -8,6 +8,7 @@ use std::fs::File;
 use std::hash::{BuildHasher, Hasher};
 use std::io::{BufWriter, Write};
 use std::ops::Range;
+use std::path::Path;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
@@ -93,6 +94,7 @@ struct Record {
 pub struct Trace {
     /// `None` for the summary.
     file: Option<File>,
+    rank: Option<u32>,
     origin: Instant,
     process: u32,
     record: Mutex<Record>,
@@ -108,17 +110,31 @@ pub fn active() -> Option<&'static Trace> {
 /// Starts the trace that `FERRY_TRACE` asks for, if any.
 pub fn start() -> Result<()> {
     let value = std::env::var_os("FERRY_TRACE").unwrap_or_default();
+    let rank = if value.is_empty() { None } else { mpi_rank() };
     let file = match &*value.to_string_lossy() {
         "" => return Ok(()),
         "summary" => None,
         name if name.ends_with(".json") => {
-            Some(File::create(&value).map_err(|cause| error!("cannot write {name}: {cause}"))?)
+            let path = Path::new(&value).with_extension(rank.map_or("json".to_owned(), |rank| format!("{rank}.json")));
+            Some(File::create(&path).map_err(|cause| error!("cannot write {}: {cause}", path.display()))?)
         }
         other => return Err(error!("FERRY_TRACE is '{other}', but must be summary or a name that ends in .json")),
     };
-    TRACE.get_or_init(|| Trace { file, origin: Instant::now(), process: std::process::id(), record: Mutex::default() });
+    TRACE.get_or_init(|| Trace {
+        file,
+        rank,
+        origin: Instant::now(),
+        process: std::process::id(),
+        record: Mutex::default(),
+    });
     process::at_exit(write);
     Ok(())
+}
+
+/// Launchers give the rank in these variables. Ranks share a folder and a terminal, so each trace says whose it is.
+fn mpi_rank() -> Option<u32> {
+    let names = ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"];
+    names.into_iter().find_map(|name| std::env::var(name).ok()?.parse().ok())
 }
 
 extern "C" fn write() {
@@ -127,7 +143,7 @@ extern "C" fn write() {
     process::flush_streams();
     let result = match &trace.file {
         Some(file) => timeline::write(&record, BufWriter::new(file)),
-        None => std::io::stderr().write_all(summary::table(&record).as_bytes()),
+        None => std::io::stderr().write_all(summary::table(&record, trace.rank).as_bytes()),
     };
     if let Err(cause) = result {
         error::warn(&format!("cannot write the trace: {cause}"));

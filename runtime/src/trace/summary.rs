@@ -7,7 +7,7 @@ use super::{Line, Record, Traffic};
 /// Scalars that are sent again are not worth a note.
 const WORTH_A_NOTE: u64 = 1024;
 
-pub fn table(record: &Record) -> String {
+pub fn table(record: &Record, rank: Option<u32>) -> String {
     let mut lines: Vec<&Line> = record.lines.iter().collect();
     lines.sort_by_key(|line| (line.number == 0, &line.file, line.number));
     let mut rows = vec![["place", "what", "count", "time", "to device", "to host"].map(String::from)];
@@ -45,7 +45,8 @@ pub fn table(record: &Record) -> String {
             }
         }
     }
-    format!("ferry: trace summary\n{}{notes}", align(&rows))
+    let whose = rank.map(|rank| format!(" of rank {rank}")).unwrap_or_default();
+    format!("ferry: trace summary{whose}\n{}{notes}", align(&rows))
 }
 
 /// The first two columns go to the left, and the figures to the right.

@@ -18,3 +18,7 @@ FERRY_DEVICE=sim FERRY_TRACE=timeline.json ./program
 python3 -m json.tool timeline.json >events
 grep '"GPU 0, queue 2"' events
 test "$(grep -c '"main.c:8 kernel"' events)" = 5
+
+OMPI_COMM_WORLD_RANK=3 FERRY_TRACE=ranks.json ./program
+python3 -m json.tool ranks.3.json >events
+OMPI_COMM_WORLD_RANK=3 FERRY_TRACE=summary ./program 2>&1 | grep '^ferry: trace summary of rank 3$'
