@@ -78,10 +78,12 @@ pub fn discover(choice: Choice, requires: Requires) -> std::result::Result<Vec<G
     if gpus.is_empty() { absent("the program requires unified shared memory, which the GPU lacks") } else { Ok(gpus) }
 }
 
+/// Beside `libferry.so`. A program that has the runtime inside it leaves the search to the dynamic loader.
 fn simulator_path() -> OsString {
     let libferry =
-        objects::containing(simulator_path as *const () as u64).map(|object| object.path).unwrap_or_default();
-    libferry.canonicalize().unwrap_or(libferry).with_file_name(SIMULATOR_LIBRARY).into()
+        objects::containing(simulator_path as *const () as u64).and_then(|object| object.path.canonicalize().ok());
+    let beside = libferry.map(|path| path.with_file_name(SIMULATOR_LIBRARY)).filter(|path| path.exists());
+    beside.map_or(SIMULATOR_LIBRARY.into(), OsString::from)
 }
 
 #[cold]

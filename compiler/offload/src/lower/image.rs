@@ -51,7 +51,7 @@ pub fn embed_image(module: &mut Module, device: Option<DeviceCode>) {
     }
     let image = declare_image(module, extra);
     let manifest = manifest.unwrap_or_default();
-    add_markers(module, &manifest);
+    request_imports(module, &manifest);
     let encoded = image::encode(&manifest);
     let mut record = Record::zeroed(size_of::<Image>());
     record.put(offset_of!(Image, version), image::VERSION.to_le_bytes());
@@ -80,19 +80,15 @@ fn owner(module: &mut Module) -> SymbolId {
     known.unwrap_or_else(|| module.globals.push(Global { symbol, ..Global::default() }).into())
 }
 
-/// See [`image::marker_symbol`].
-fn add_markers(module: &mut Module, manifest: &Manifest) {
-    let mut known: FxHashSet<&str> = manifest.symbols.iter().map(|symbol| &*symbol.name).collect();
-    for symbol in manifest.symbols.iter().filter(|symbol| symbol.linkage == image::Linkage::External) {
-        let mut marker = Record::zeroed(1).into_global(image::marker_symbol(&symbol.name));
-        (marker.symbol.linkage, marker.symbol.used) = (Linkage::Weak, true);
-        module.globals.push(marker);
-    }
-    for reference in
-        manifest.symbols.iter().flat_map(|symbol| &symbol.references).filter(|used| known.insert(&used.name))
-    {
-        let symbol = Symbol { name: image::marker_symbol(&reference.name), used: true, ..Symbol::default() };
-        module.globals.push(Global { symbol, ..Global::default() });
+/// Lists what device code needs from other files as undefined symbols, even if host code never refers to it. The linker
+/// then pulls in the archive member that defines it; with no relocation, a program links even if none does.
+fn request_imports(module: &mut Module, manifest: &Manifest) {
+    let defined: FxHashSet<&str> = manifest.symbols.iter().map(|symbol| &*symbol.name).collect();
+    let references = manifest.symbols.iter().flat_map(|symbol| &symbol.references);
+    let by_name = module.symbols_by_name();
+    let imports = references.filter(|used| !defined.contains(&*used.name)).filter_map(|used| by_name.get(&*used.name));
+    for id in imports.copied().filter(|&id| !module.is_defined(id)).collect::<Vec<_>>() {
+        module.symbol_mut(id).used = true;
     }
 }
 

@@ -57,10 +57,3 @@ bitflags::bitflags! {
         const HOST = 1 << 3;
     }
 }
-
-/// The ELF symbol that an object defines, weakly, for each external symbol of its image. An object whose image needs
-/// that symbol lists the marker as undefined, with no relocation: the linker then pulls in the archive member that has
-/// it, and does not fail if there is none.
-pub fn marker_symbol(name: &str) -> String {
-    format!("__ferry_device_{name}")
-}

@@ -19,5 +19,10 @@ check "$CC" both.o -Wl,--gc-sections
 check "$CC" main.o rate.o -no-pie
 check "$CC" main.o rate.o -fuse-ld=mold -Wl,--gc-sections
 check "$CC" main.o rate.o -fuse-ld=lld -Wl,--gc-sections
+(export LD_LIBRARY_PATH="$runtime" && check "$CC" main.o rate.o -static-libferry)
+for linker in bfd lld mold; do
+    "$CC" -fopenmp -w -fPIC -shared -fuse-ld=$linker -Wl,-z,defs -o librate.so rate.c report.c
+    check "$CC" main.o -fuse-ld=$linker ./librate.so
+done
 check g++ main.o rate.o -L"$runtime" -lferry -Wl,-rpath,"$runtime"
 check gfortran both.o -L"$runtime" -lferry -Wl,-rpath,"$runtime"
