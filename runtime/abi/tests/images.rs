@@ -94,3 +94,32 @@ fn a_missing_symbol_costs_only_the_kernels_that_reach_it() {
     assert_eq!(module.kernels[1].entry.as_deref(), Ok("kernel1"));
     assert!(!module.ptx.contains("log_it"));
 }
+
+/// Users keep objects from earlier releases. If this fails, the change needs a new `VERSION` and a way to read this one.
+#[test]
+fn the_first_version_keeps_its_layout() {
+    use ferry_abi::construct::{Construct, Dispatch, Item, Operand};
+    use ferry_abi::device::{HostCalls, Slot};
+    use ferry_abi::kernel::{Bytes, Contents, Grid, Scratch};
+
+    let relocations = vec![Relocation { offset: 8, reference: 0, addend: -4 }];
+    let variable = |initial| Body::Variable(Variable { size: 16, align: 8, initial });
+    let bodies = [
+        Body::Data(Fragment::default()),
+        variable(Initial::Value { bytes: vec![1, 2], relocations }),
+        variable(Initial::Host),
+        variable(Initial::Link),
+        Body::HostRegion,
+        Body::Unsupported("reason".to_owned()),
+    ];
+    let symbols = bodies.map(|body| Symbol { body, host: Some(3), ..function("s", Linkage::Weak, "", &["f"]) });
+    let mut file = manifest("a.c", [vec![kernel("kernel", &["s"])], symbols.to_vec()].concat());
+    let size = Bytes { fixed: 1, per_team: 2, per_row: 3, per_thread: 4, times_word: Some(5) };
+    file.kernels[0].scratch.push(Scratch { size, contents: Contents::KeptZero });
+    file.kernels[0].grid = Grid::PerThread(8);
+    assert_eq!(crc32fast::hash(&encode(&file)), 3705181051);
+
+    let directive = [size_of::<Construct>(), size_of::<Item>(), size_of::<Operand>(), size_of::<Dispatch>()];
+    assert_eq!(directive, [48, 24, 32, 72]);
+    assert_eq!([size_of::<Image>(), size_of::<HostCalls>(), size_of::<Slot>()], [48, 264, 16704]);
+}
