@@ -156,3 +156,10 @@ fn objects_too_large_to_build_are_refused() {
         assert!(compile(text).is_err(), "{text}");
     }
 }
+
+#[test]
+fn a_constant_cannot_be_its_own_value() {
+    for text in ["const int a = a;", "const int a[] = {1, a[1], 1,}; int b = a[1];"] {
+        assert!(compile(text).is_err_and(|error| error.contains("not a constant")), "{text}");
+    }
+}

@@ -181,7 +181,9 @@ impl Evaluator<'_> {
                     bytes.start < end && wanted < bytes.end
                 })? {
                     InitializerPart::Value { offset, ty: stored, bits: None, value }
-                        if offset == wanted && unit.types.compatible_unqualified(stored, ty) =>
+                        if offset == wanted
+                            && value.as_u32() < object.as_u32()
+                            && unit.types.compatible_unqualified(stored, ty) =>
                     {
                         self.value(value)
                     }

@@ -3,7 +3,7 @@
 //! A braced list becomes a flat list of parts. A stack of [`Cursor`]s, one for each aggregate that has been entered by a
 //! designator or by brace elision, says which subobject the next value is for.
 
-use ferry_preprocessor::{Punct, Token};
+use ferry_preprocessor::{Punct, Symbol, Token, TokenKind};
 use ferry_source::Span;
 use rustc_hash::FxHashMap;
 
@@ -12,6 +12,8 @@ use crate::check::Purpose;
 use crate::tree::*;
 use crate::types::{BitField, Length, RecordId, Type, TypeKind};
 use crate::{limits, warnings};
+
+const MOST_SHARED_NUMBERS: usize = 4096;
 
 #[derive(Clone, Copy)]
 struct Subobject {
@@ -39,6 +41,8 @@ struct Parts {
     end: u64,
     /// The member of each union that was last initialized.
     active_members: FxHashMap<(u64, RecordId), u64>,
+    /// The numbers that have been seen, converted: a table of millions of bytes needs only 256 expressions.
+    numbers: FxHashMap<(Symbol, Type), ExprId>,
 }
 
 impl Parser<'_> {
@@ -160,6 +164,9 @@ impl Parser<'_> {
             self.step_past(cursors);
             return Ok(Some(0));
         }
+        if self.lone_number(cursors, parts) {
+            return Ok(Some(0));
+        }
         let value = self.assignment_expression()?;
         if let [Cursor { aggregate, index: index @ 0 }] = &mut cursors[..]
             && let Some(length) = self.string_length_for(aggregate.ty, value)
@@ -195,6 +202,29 @@ impl Parser<'_> {
             self.step_past(cursors);
             return Ok(Some(0));
         }
+    }
+
+    /// Takes an initializer that is only a number, if it is for an arithmetic subobject.
+    fn lone_number(&mut self, cursors: &mut Vec<Cursor>, parts: &mut Parts) -> bool {
+        let token = self.peek();
+        let is_lone = token.kind == TokenKind::Number && self.peek_ahead(1).is(Punct::Comma);
+        let target = is_lone.then(|| self.next_subobject(cursors, parts)).flatten();
+        let Some(Subobject { ty, offset, bits }) = target.filter(|target| self.types().is_arithmetic(target.ty)) else {
+            return false;
+        };
+        let value = if let Some(&value) = parts.numbers.get(&(token.symbol, ty)) {
+            self.advance();
+            value
+        } else {
+            let number = self.number();
+            self.convert_for(Purpose::Initialization, number, ty)
+        };
+        if parts.numbers.len() < MOST_SHARED_NUMBERS {
+            parts.numbers.insert((token.symbol, ty), value);
+        }
+        parts.push(InitializerPart::Value { offset, ty, bits, value }, self);
+        self.step_past(cursors);
+        true
     }
 
     fn push_string(&self, target: Subobject, value: ExprId, parts: &mut Parts) {

@@ -114,6 +114,8 @@ impl<'a> Parser<'a> {
             jumps: jump::State::default(),
             unit: Unit::new(names, Types::new(options.signed_char)),
         };
+        // Room that is not used costs nothing, while growing would leave the old copies behind.
+        parser.unit.exprs.reserve(tokens.len());
         parser.predefine_types();
         parser
     }
