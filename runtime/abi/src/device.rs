@@ -39,6 +39,9 @@ pub const RUN_ON_HOST: &str = "ferry_run_on_host";
 /// The functions that the CUDA driver supplies, which take no context: the library's name for each, and the driver's.
 pub const DRIVER_FUNCTIONS: [(&str, &str); 2] = [("__ferry_driver_malloc", "malloc"), ("__ferry_driver_free", "free")];
 
+/// The default size of a device's heap, if its code allocates at all. Members' large private copies are there too.
+pub const HEAP_BYTES: u64 = 256 << 20;
+
 /// The bit fields of the 32-bit word that tells a function where it runs.
 pub mod context {
     use std::ops::Range;

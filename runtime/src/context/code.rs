@@ -7,7 +7,7 @@ use std::mem::offset_of;
 use std::sync::Arc;
 
 use ferry_abi::construct::Construct;
-use ferry_abi::device::Environment;
+use ferry_abi::device::{DRIVER_FUNCTIONS, Environment, HEAP_BYTES};
 use ferry_abi::image::{self, Body, Missing, Requires, SymbolId, Target, Unit};
 use ferry_abi::kernel::Kernel;
 use ferry_device::{Device, Function, Kernels, Limit};
@@ -100,7 +100,11 @@ impl State {
     /// Brings the device's variables and modules in line with the registered images.
     pub(super) fn catch_up(&mut self, queue: QueueId) -> Result<()> {
         let (generation, images) = registry::snapshot()?;
-        if let Some(bytes) = self.setup.settings.heap_bytes.filter(|_| self.code.generation.is_none()) {
+        let is_malloc = |symbol: &image::Symbol| symbol.name == DRIVER_FUNCTIONS[0].0;
+        let allocates = || images.iter().any(|image| image.manifest.symbols.iter().any(is_malloc));
+        if self.code.generation.is_none()
+            && let Some(bytes) = self.setup.settings.heap_bytes.or_else(|| allocates().then_some(HEAP_BYTES))
+        {
             kernels_of(self.work.device)?.set_limit(Limit::Heap, bytes)?;
         }
         let only_in = |these: &[Arc<Loaded>], those: &[Arc<Loaded>]| -> Vec<Arc<Loaded>> {

@@ -1,6 +1,7 @@
 //! Makes a member's private copies of variables and array sections.
 
-use ferry_abi::threads::{ALLOCATE, FREE};
+use ferry_abi::device::HEAP_BYTES;
+use ferry_abi::threads::{ALLOCATE, ERROR, FREE};
 use ferry_ir::{BinaryOp, Cast, Condition, Type, Value};
 
 use crate::build::Emitter;
@@ -9,8 +10,8 @@ use crate::directive::{ClauseKind, Construct, Directive, Item};
 use crate::sharing::{Private, Start};
 use crate::{Traits, Var};
 
-/// A copy of constant size up to this lives in the frame. Of run-time size, the limit is what a GPU's thread can spare.
-const LARGEST_FIXED_COPY: u128 = 256 << 10;
+/// A copy of constant or of run-time size up to this lives in the frame. A GPU has a frame for every resident thread.
+const LARGEST_FIXED_COPY: u128 = 16 << 10;
 const LARGEST_VARIABLE_COPY: u64 = 512;
 
 #[derive(Clone, Debug)]
@@ -132,7 +133,40 @@ impl Emitter<'_> {
     fn allocate(&mut self, bytes: Value, align: u32, allocator: Value) -> Storage {
         let alignment = self.i64(align);
         let start = self.ask(ALLOCATE, &[alignment, bytes, allocator]);
+        let (is_null, is_needed) = (self.ir().compare_imm(Condition::Eq, start, 0), self.is_nonzero(bytes));
+        let has_failed = self.ir().binary(BinaryOp::And, is_null, is_needed);
+        self.when(has_failed, |emitter| {
+            let loc = emitter.ir().loc;
+            let place = format!("{}:{}", emitter.language.module().files[loc.file as usize], loc.line);
+            let texts =
+                [&place, "no memory is left for a private copy; on a GPU, FERRY_GPU_HEAP sets how much there is"];
+            let [place, message] = texts.map(|text| emitter.string(text)).map(|text| emitter.ir().address_of(text));
+            let is_fatal = emitter.i32(1);
+            emitter.perform(ERROR, &[place, message, is_fatal]);
+        });
         Storage { start, bytes, align, heap: Some(start) }
+    }
+
+    /// Lowers a launch's trip-count hint, and so its number of members, until their copies fit a device's heap.
+    pub fn affordable_trip_count(&mut self, privates: &[Private], trip_count: Value) -> Value {
+        let mut bytes = None;
+        for Private { item, .. } in privates {
+            let fixed = self.facts().fixed_size(item.ty(self.facts())).filter(|_| item.is_whole());
+            if fixed.is_none_or(|size| u128::from(size) > LARGEST_FIXED_COPY) {
+                let run = self.locate(item).run;
+                let size = self.span_of(&run);
+                bytes = Some(bytes.map_or(size, |others| self.add(others, size)));
+            }
+        }
+        let Some(bytes) = bytes else { return trip_count };
+        let (budget, divisor) = (self.i64(HEAP_BYTES / 4), self.ir().binary_imm(BinaryOp::UMax, bytes, 1));
+        let members = self.div(budget, divisor);
+        let (is_large, is_known) =
+            (self.ir().compare_imm(Condition::UGt, bytes, LARGEST_VARIABLE_COPY.into()), self.is_nonzero(trip_count));
+        let wanted = self.ir().select(is_known, trip_count, members);
+        let fewer = self.ir().binary(BinaryOp::UMin, wanted, members);
+        let fewer = self.ir().binary_imm(BinaryOp::UMax, fewer, 1);
+        self.ir().select(is_large, fewer, trip_count)
     }
 
     /// Memory that lasts until [`Self::free`].

@@ -106,8 +106,10 @@ impl Emitter<'_> {
         kernels.push(kernel);
         let runs = Runs::Kernel(kernels.len() as u32 - 1);
         let construct = SymbolId::Global(self.construct_record(directive, entries, runs));
+        let trip_count = self.affordable_trip_count(region.privates, region.sizes.trip_count);
+        let sizes = Sizes { trip_count, ..region.sizes };
         let arguments =
-            [self.ir().address_of(construct), self.operands(entries), self.dispatch(directive, Some(region.sizes))];
+            [self.ir().address_of(construct), self.operands(entries), self.dispatch(directive, Some(sizes))];
         self.ask_whether(LAUNCH, &arguments)
     }
 
