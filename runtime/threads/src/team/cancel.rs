@@ -31,8 +31,13 @@ impl Team {
     }
 
     #[inline]
+    pub(super) fn is_worksharing_cancelled(&self) -> bool {
+        self.cancelled.worksharing.load(Relaxed) != 0
+    }
+
+    #[inline]
     pub(super) fn end_worksharing_cancellation(&self) {
-        if self.cancelled.worksharing.load(Relaxed) != 0 {
+        if self.is_worksharing_cancelled() {
             self.cancelled.worksharing.store(0, Relaxed);
         }
     }
@@ -42,7 +47,6 @@ impl Team {
         self.end_worksharing_cancellation();
         if self.is_cancelled() {
             self.cancelled.region.store(false, Relaxed);
-            self.barrier.reset();
         }
     }
 }

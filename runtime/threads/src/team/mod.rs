@@ -84,7 +84,7 @@ pub struct Team {
     pub queues: Queues,
     /// For all waits of its members.
     pub bell: Padded<Bell>,
-    barrier: Padded<barrier::Barrier>,
+    barrier: barrier::Barrier,
     /// In a group's outermost active team, the workers of all teams nested in it. Kept only under a thread limit.
     nested_workers: Padded<AtomicU32>,
 }
@@ -97,6 +97,8 @@ pub struct Member {
     thread: Cell<&'static Thread>,
     pub own: Padded<Own>,
     result: Padded<region::Outcome>,
+    /// The primary thread's own count of this member's reports.
+    awaited: Padded<Cell<u32>>,
     pub ranges: Padded<Ranges>,
     pub queue: Padded<Queue>,
     pub returned: Padded<Returned>,
@@ -109,6 +111,8 @@ pub struct Own {
     pub progress: Progress,
     /// The thread's last busy worker before this member hired its team.
     last_busy: Cell<Option<&'static Thread>>,
+    /// The barrier's count when all members have arrived where this one last did.
+    barrier_goal: Cell<u64>,
     next_policy: Cell<Option<Policy>>,
     /// The team's size and the place when its affinity was last displayed.
     displayed: Cell<Option<(u32, Option<u32>)>>,
@@ -188,6 +192,7 @@ impl Member {
             thread: thread.into(),
             own: Padded::default(),
             result: Padded::default(),
+            awaited: Padded::default(),
             ranges: Padded::default(),
             queue: Padded::default(),
             returned: Padded::default(),

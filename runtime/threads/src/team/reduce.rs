@@ -59,6 +59,13 @@ impl Elements {
     }
 
     #[inline]
+    fn free(&mut self) {
+        if matches!(self, Self::Large(..)) {
+            *self = Self::Small(MaybeUninit::uninit());
+        }
+    }
+
+    #[inline]
     pub fn start(&mut self) -> *mut u8 {
         match self {
             Self::Small(value) => value.as_mut_ptr().cast(),
@@ -101,6 +108,16 @@ impl Member {
         }
     }
 
+    /// After they are delivered. The member does this itself, so that other threads only ever read its outcome.
+    #[inline]
+    pub(super) fn forget_partials(&self) {
+        if self.has_partials() {
+            // SAFETY: the list is this member's while it runs.
+            unsafe { (*self.result.partials.get()).clear() }
+        }
+    }
+
+    #[inline]
     pub(super) fn has_partials(&self) -> bool {
         // SAFETY: the list is this member's while it runs.
         unsafe { !(*self.result.partials.get()).is_empty() }
@@ -133,11 +150,9 @@ impl Team {
             // SAFETY: the others wait, and `reduce` was promised that the shared elements still exist.
             unsafe {
                 let partials = &mut *member.result.partials.get();
-                if !partials.is_empty() {
-                    partials
-                        .iter_mut()
-                        .for_each(|kept| self.deliver(kept.reduction, kept.elements.start(), kept.is_for_league));
-                    partials.clear();
+                for kept in partials {
+                    self.deliver(kept.reduction, kept.elements.start(), kept.is_for_league);
+                    kept.elements.free();
                 }
             }
         }

@@ -5,7 +5,7 @@
 
 use std::cell::UnsafeCell;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, fence};
+use std::sync::atomic::{AtomicBool, AtomicU32, fence};
 
 use super::reduce::Partials;
 use super::{Job, Member, Shape, Team};
@@ -15,8 +15,10 @@ use crate::settings::settings;
 #[derive(Default)]
 #[repr(C)]
 pub struct Outcome {
-    /// For the primary thread: it has posted to all workers.
-    is_done: AtomicBool,
+    /// How often the worker has finished a body, or its help with tasks.
+    reports: AtomicU32,
+    /// For the primary thread: it has not yet posted to all workers.
+    is_posting: AtomicBool,
     pub partials: UnsafeCell<Partials>,
 }
 
@@ -62,16 +64,22 @@ impl Member {
         if *team.shape() != shape {
             team.set_shape(shape);
         }
-        self.result.is_done.store(false, Relaxed);
+        self.result.is_posting.store(true, Relaxed);
         self.others().for_each(|member| member.thread().mailbox.post(Some((member, job))));
-        self.result.is_done.store(true, Release);
+        self.result.is_posting.store(false, Release);
         fence(SeqCst);
         self.others().for_each(|member| member.thread().mailbox.bell.ring_after_fence());
 
         self.work(job);
+        self.await_reports();
+    }
+
+    #[inline]
+    fn await_reports(&self) {
         for worker in self.others() {
-            self.work_in_barrier(|| worker.result.is_done.load(Acquire));
-            worker.result.is_done.store(false, Relaxed);
+            let awaited = worker.awaited.get().wrapping_add(1);
+            worker.awaited.set(awaited);
+            self.work_in_barrier(|| worker.result.reports.load(Acquire) == awaited);
         }
     }
 
@@ -84,6 +92,7 @@ impl Member {
         }
         team.complete_reductions();
         self.end_worksharing();
+        self.reset_barrier();
         team.end_cancellation();
         if !self.is_alone() {
             self.thread().last_busy.set(self.own.last_busy.get());
@@ -96,10 +105,7 @@ impl Member {
         team.members().iter().for_each(|member| self.work_in_barrier(|| !member.own.tasks.implicit.has_descendants()));
         team.tasking.is_dismissed.store(true, Release);
         team.bell.ring();
-        for worker in self.others() {
-            team.bell.wait_until(|| worker.result.is_done.load(Acquire));
-            worker.result.is_done.store(false, Relaxed);
-        }
+        self.await_reports();
         team.tasking.is_dismissed.store(false, Relaxed);
         team.tasking.has_tasks.store(false, Relaxed);
     }
@@ -110,7 +116,7 @@ impl Member {
         let team = self.team;
         if !team.has_tasks() && !team.tasking.has_tasks.swap(true, AcqRel) && !self.is_alone() {
             // A summons must not overtake the worker's post.
-            while !team.members()[0].result.is_done.load(Acquire) {
+            while team.members()[0].result.is_posting.load(Acquire) {
                 std::thread::yield_now();
             }
             team.members()[1..].iter().for_each(|worker| worker.thread().mailbox.summon());
@@ -131,7 +137,7 @@ impl Member {
     }
 
     fn report(&self) {
-        self.result.is_done.store(true, Release);
+        self.result.reports.store(self.result.reports.load(Relaxed).wrapping_add(1), Release);
         self.team.bell.ring();
     }
 
@@ -153,5 +159,7 @@ impl Member {
     pub(super) fn begin(&self) {
         self.own.tasks.implicit.controls.set(self.shape().controls);
         self.own.progress.reset();
+        self.own.barrier_goal.set(0);
+        self.forget_partials();
     }
 }
