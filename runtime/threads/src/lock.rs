@@ -15,15 +15,19 @@ const HELD_WITH_SLEEPERS: u32 = 2;
 const LONGEST_BACKOFF: u32 = 64;
 
 /// For `critical` without a name.
-pub static CRITICAL: Padded<Lock> = Padded(Lock(AtomicU32::new(FREE)));
+pub static CRITICAL: Padded<Lock> = Padded(Lock::new());
 /// For `atomic` on types that have no atomic instructions.
-pub static ATOMIC: Padded<Lock> = Padded(Lock(AtomicU32::new(FREE)));
+pub static ATOMIC: Padded<Lock> = Padded(Lock::new());
 
 #[derive(Default)]
 #[repr(C)]
 pub struct Lock(AtomicU32);
 
 impl Lock {
+    pub const fn new() -> Self {
+        Self(AtomicU32::new(FREE))
+    }
+
     #[inline]
     pub fn try_acquire(&self) -> bool {
         self.0.compare_exchange(FREE, HELD, Acquire, Relaxed).is_ok()

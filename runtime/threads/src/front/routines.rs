@@ -41,7 +41,7 @@ export_api! {
     }
 
     fn omp_get_num_procs() -> c_int {
-        settings().cores as c_int
+        settings().processors as c_int
     }
 
     fn omp_in_parallel() -> c_int {

@@ -2,15 +2,16 @@
 
 use std::ffi::c_void;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::{Thread, local};
 use crate::bell::AWAKE;
-use crate::team::{Member, Team};
+use crate::lock::Lock;
+use crate::team::{Member, Team, forget_leagues};
 
 static VACANT: Mutex<Vec<&'static Thread>> = Mutex::new(Vec::new());
-/// The process that the vacant threads' workers live in.
-static PROCESS: OnceLock<u32> = OnceLock::new();
+/// Held round each use of the list, and across `fork`, so that a child finds the list whole and unlocked.
+static FORK_GUARD: Lock = Lock::new();
 
 /// Makes the calling thread an initial thread.
 #[cold]
@@ -21,11 +22,11 @@ pub fn adopt() -> &'static Member {
         // SAFETY: libferry is never unloaded, so the handlers stay valid.
         unsafe {
             libc::pthread_key_create(&mut key, Some(leave));
-            libc::pthread_atfork(None, None, Some(forget_workers));
+            libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(in_child));
         }
         key
     });
-    let thread = with_vacant(Vec::pop).flatten().unwrap_or_else(|| Box::leak(Box::default()));
+    let thread = with_vacant(Vec::pop).unwrap_or_else(|| Box::leak(Box::default()));
     AWAKE.fetch_add(thread.first_worker.get().is_some().into(), Relaxed);
     // SAFETY: the key exists, and `leave` expects a thread.
     unsafe { libc::pthread_setspecific(key, std::ptr::from_ref(thread).cast()) };
@@ -35,10 +36,11 @@ pub fn adopt() -> &'static Member {
     member
 }
 
-/// The list, except in a forked child, which has none of the workers.
-fn with_vacant<T>(action: impl FnOnce(&mut Vec<&'static Thread>) -> T) -> Option<T> {
-    let is_parent = *PROCESS.get_or_init(std::process::id) == std::process::id();
-    Some(action(&mut *is_parent.then(|| VACANT.lock())?.ok()?))
+fn with_vacant<T>(action: impl FnOnce(&mut Vec<&'static Thread>) -> T) -> T {
+    FORK_GUARD.acquire();
+    let result = action(&mut VACANT.lock().unwrap_or_else(PoisonError::into_inner));
+    FORK_GUARD.release();
+    result
 }
 
 extern "C" fn leave(thread: *mut c_void) {
@@ -51,8 +53,19 @@ extern "C" fn leave(thread: *mut c_void) {
     }
 }
 
-/// Only the calling thread lives on in a child process.
-extern "C" fn forget_workers() {
+extern "C" fn before_fork() {
+    FORK_GUARD.acquire();
+}
+
+extern "C" fn after_fork() {
+    FORK_GUARD.release();
+}
+
+/// Only the calling thread lives on.
+extern "C" fn in_child() {
+    after_fork();
+    with_vacant(Vec::clear);
+    forget_leagues();
     AWAKE.store(0, Relaxed);
     if let Some(member) = local::get() {
         member.thread().first_worker.set(None);

@@ -2,6 +2,7 @@
 //! the default.
 
 mod affinity;
+mod cores;
 mod display;
 mod parse;
 mod places;
@@ -47,7 +48,8 @@ pub struct Controls {
 
 /// The variables of the whole process.
 pub struct Settings {
-    /// What the affinity mask and the cgroup's quota leave.
+    pub processors: u32,
+    /// How many of them this process may fill.
     pub cores: u32,
     pub initial: Controls,
     /// Team sizes by level of nesting.
@@ -73,7 +75,8 @@ pub fn settings() -> &'static Settings {
 
 impl Settings {
     fn read() -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
+        let (processors, share) = (cores::available(), cores::share_of_rank());
+        let cores = share.map_or(processors, |share| share.clamp(1, processors));
         let threads =
             variable("OMP_NUM_THREADS", "a list of positive numbers", |text| parse::list(text, parse::positive));
         let threads = threads.unwrap_or(vec![cores]);
@@ -81,6 +84,7 @@ impl Settings {
         let policies = [("active", Duration::MAX), ("passive", Duration::ZERO)];
         let spin_time = variable("OMP_WAIT_POLICY", "'active' or 'passive'", |text| parse::word(text, &policies));
         Self {
+            processors,
             cores,
             initial: Controls::read(threads[0], threads.len() > 1 || affinity.policies.len() > 1),
             affinity,
@@ -90,7 +94,7 @@ impl Settings {
             teams: positive("OMP_NUM_TEAMS").unwrap_or(0).into(),
             teams_thread_limit: positive("OMP_TEAMS_THREAD_LIMIT").unwrap_or(0).into(),
             stack_size: variable("OMP_STACKSIZE", "a size such as 64M", parse::size).unwrap_or_else(main_stack_size),
-            spin_time: spin_time.unwrap_or(SPIN_TIME),
+            spin_time: spin_time.unwrap_or(if share == Some(0) { Duration::ZERO } else { SPIN_TIME }),
             cancellation: flag("OMP_CANCELLATION").unwrap_or(false),
             max_task_priority: variable("OMP_MAX_TASK_PRIORITY", "a number", parse::number).unwrap_or(0),
         }

@@ -18,6 +18,11 @@ const LARGE_TEAM: u32 = 8;
 /// The workers that all running leagues have.
 static BUSY: Padded<AtomicU32> = Padded(AtomicU32::new(0));
 
+/// In a forked child, where other threads' leagues never end.
+pub fn forget_leagues() {
+    BUSY.store(0, Relaxed);
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub struct League {
     parts: u32,

@@ -16,6 +16,7 @@ use std::ffi::c_void;
 use std::sync::atomic::AtomicU32;
 
 pub use fork::Request;
+pub use league::forget_leagues;
 
 use crate::bell::{Bell, Padded};
 use crate::pool::Thread;

@@ -7,7 +7,7 @@ set -e
 runtime=$("$FERRYCC" -print-runtime-dir)
 build() {
     "$1" -O1 -fopenmp -foffload=disable -c "$2" -o program.o
-    "$1" program.o -o program -L"$runtime" -lferry -Wl,-rpath,"$runtime"
+    "$1" -fno-lto -foffload=disable program.o -o program -L"$runtime" -lferry -Wl,-rpath,"$runtime"
 }
 
 for test in affinity cancellation dependences nested_teams schedules synchronisation tasks; do
