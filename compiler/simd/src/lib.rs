@@ -9,6 +9,7 @@
 //! Innermost loops with no directive take the same way, once `plain` has made lane functions of them.
 //! `docs/simd.md` describes the model.
 
+mod combine;
 mod counted;
 mod dispatch;
 mod expand;
@@ -20,6 +21,7 @@ mod prepare;
 mod reduction;
 mod rows;
 mod shape;
+mod streams;
 mod terms;
 mod tidy;
 mod x86;
@@ -173,6 +175,15 @@ fn compile_lane_function(module: &Module, function: LaneFunction, original: &Bod
         SimdLevel::Scalar => Err("the options allow neither AVX2 nor AVX-512".into()),
         _ => Masked::new(module, function, original),
     };
+    let is_arithmetic = masked.as_ref().is_ok_and(|masked| !masked.profile().is_mostly_lane_by_lane());
+    if !is_arithmetic
+        && options.lanes.is_none()
+        && let Some(mut body) = combine::combine_atomics(original, function.promise)
+    {
+        one_lane::fold(&mut body);
+        let text = "loop stays scalar: it mostly makes atomic additions, which each thread sums by address first";
+        return Compiled { body, remark: Some(remark(function.loc, text.into())), ..Compiled::default() };
+    }
     // Where the lanes' addresses are far apart, those of an inner loop's iterations are often side by side.
     let may_prefer_inner =
         options.lanes.is_none() && masked.as_ref().is_ok_and(|it| it.profile().scatters_in_inner_loops());

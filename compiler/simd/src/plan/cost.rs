@@ -16,7 +16,7 @@ const ATOMIC: f64 = 18.0;
 const CHOICE: f64 = 1.0;
 /// These three are for each lane.
 const GATHER: f64 = 1.5;
-const SCATTER: f64 = 2.5;
+const SEPARATE_LOAD: f64 = 0.9;
 const LANE_BY_LANE: f64 = 3.0;
 
 /// What lanes spend their time on.
@@ -91,6 +91,10 @@ pub fn is_addressing(body: &Body, value: Value) -> bool {
     })
 }
 
+pub fn has_long_latency(inst: &InstData) -> bool {
+    matches!(inst.op, Op::Binary(BinaryOp::FDiv | BinaryOp::SDiv | BinaryOp::SRem, _) | Op::Unary(UnaryOp::Sqrt))
+}
+
 pub fn of(body: &Body, shapes: &Shapes, inst: &InstData, level: SimdLevel) -> Cost {
     let (args, mask) = split_mask(body, inst);
     let subject = match inst.op {
@@ -118,10 +122,14 @@ pub fn of(body: &Body, shapes: &Shapes, inst: &InstData, level: SimdLevel) -> Co
                 (Shape::Uniform, _) => vector(MEMORY, MEMORY),
                 (Shape::Varying, Some(stride)) if stride == size && !is_unmaskable => vector(MEMORY, 8.0 * MEMORY),
                 (Shape::Affine { stride, .. }, _) if stride == size && !is_unmaskable => vector(MEMORY, 2.0 * MEMORY),
-                (Shape::Affine { stride, .. }, _) if stride.abs() <= 6 * size && (has_avx512 || is_load) => {
-                    vector(MEMORY, (2 * stride.abs() / size) as f64 * MEMORY)
+                (Shape::Affine { stride, .. }, _) if stride.abs() <= 6 * size && (has_avx512 || mask.is_none()) => {
+                    vector(MEMORY, (stride.abs() / size + 1) as f64 * MEMORY)
                 }
-                _ => each_lane(MEMORY, if is_load { GATHER } else { SCATTER }, Burden::ScatteredAccess),
+                _ => each_lane(
+                    MEMORY,
+                    if is_load && mask.is_none() { SEPARATE_LOAD } else { GATHER },
+                    Burden::ScatteredAccess,
+                ),
             }
         }
         Op::Call(_) | Op::CallPointer(_) if inst.results.iter().any(|&it| shapes.is_uniform(it)) => vector(CALL, CALL),

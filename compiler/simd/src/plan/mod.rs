@@ -111,6 +111,10 @@ impl<'a> Profile<'a> {
         self.forest.loops.len() > 1 && costs.of_burden(Burden::ScatteredAccess) > 0.25 * costs.on_lanes
     }
 
+    pub fn is_mostly_lane_by_lane(&self) -> bool {
+        self.costs(SimdLevel::Avx512).heaviest() == Burden::LaneByLane
+    }
+
     fn is_mask(&self, value: Value) -> bool {
         self.body.ty(value) == Type::Bool && self.shapes.is_varying(value)
     }
@@ -161,7 +165,9 @@ impl<'a> Profile<'a> {
         let results = insts.flat_map(|&inst| &self.body.insts[inst].results);
         let is_work = |&&result: &&Value| self.shapes.is_varying(result) && !cost::is_addressing(self.body, result);
 
-        match (results.filter(is_work).count(), self.body.blocks[natural.header].params.iter().any(is_sum)) {
+        let is_slow = |result: &Value| self.body.defining_inst(*result).is_some_and(cost::has_long_latency);
+        let work = results.filter(is_work).map(|result| if is_slow(result) { 12 } else { 1 });
+        match (work.sum::<u32>(), self.body.blocks[natural.header].params.iter().any(is_sum)) {
             (..10, true) | (80.., _) => 4,
             (..20, true) | (40.., _) => 2,
             _ => 1,

@@ -39,6 +39,11 @@ pub fn add_full_version(module: &Module, builder: &mut Builder) -> Option<u64> {
     counts?.into_iter().max()
 }
 
+/// The blocks that test whether a lane has an iteration to run.
+pub fn guarded_blocks(body: &Body) -> Vec<Block> {
+    body.layout.iter().copied().filter(|&block| find(body, block).is_some()).collect()
+}
+
 fn find(body: &Body, block: Block) -> Option<Guard> {
     use Condition::*;
     let Terminator::Branch(condition, _) = body.blocks[block].terminator else { return None };

@@ -13,6 +13,7 @@ use ferry_ir::parallel::LanePromise;
 use ferry_ir::{BinaryOp, Block, Body, Builder, Condition, Module, Op, Terminator};
 
 use crate::Refusal;
+pub use guard::guarded_blocks;
 
 pub struct Prepared {
     pub body: Body,

@@ -72,6 +72,9 @@ impl Selector<'_> {
                 (0..new.len()).map(|part| self.blend(width(ty), masks[part], new[part], old[part])).collect();
             return self.store_contiguous(ty, addresses.first, &merged, None);
         }
+        if let (Some(&stream), None, []) = (self.streams.get(&pointer), mask, &addresses.varying[..]) {
+            return self.store_stream(stream, addresses.first, value);
+        }
         let scattered = |selector: &mut Self| {
             if selector.has_avx512() && ty.bytes() >= 4 {
                 selector.scatter(&addresses, value, mask);

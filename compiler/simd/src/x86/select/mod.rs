@@ -13,6 +13,7 @@ mod lane_by_lane;
 mod mask;
 mod pattern;
 mod scalar;
+mod stream;
 mod strided;
 mod tables;
 mod transpose;
@@ -32,6 +33,7 @@ use super::code::*;
 use crate::counted::Counted;
 use crate::linearize::split_mask;
 use crate::shape::{Shape, Shapes};
+use crate::streams::Stream;
 use crate::{Refusal, SimdLevel, Target};
 
 type Parts = SmallVec<[Reg; 4]>;
@@ -46,6 +48,7 @@ pub fn select(module: &Module, body: &Body, shapes: &Shapes, target: Target) -> 
         uses: use_counts(body),
         mask_widths: mask::widths(body, shapes),
         row_walks: crate::rows::find(body, shapes),
+        streams: crate::streams::find(body, shapes, target.lanes),
         records: strided::Records::default(),
         slots: SecondaryMap::new(),
         blocks: SecondaryMap::new(),
@@ -69,6 +72,7 @@ struct Selector<'a> {
     /// The size of the elements that each varying `Bool`'s parts are laid out for.
     mask_widths: SecondaryMap<Value, u32>,
     row_walks: FxHashMap<Value, Counted>,
+    streams: FxHashMap<Value, Stream>,
     records: strided::Records,
     slots: SecondaryMap<Slot, i32>,
     /// Where each block's code begins.
