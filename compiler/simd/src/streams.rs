@@ -32,7 +32,9 @@ pub fn find(body: &Body, shapes: &Shapes, lanes: u32) -> FxHashMap<Value, Stream
     let dominators = Dominators::new(body, &cfg);
     let forest = LoopForest::new(&cfg, &dominators);
     let mut streams = FxHashMap::default();
-    for (id, natural) in forest.loops.iter().filter(|(_, natural)| natural.children.is_empty()) {
+    for (id, natural) in
+        forest.loops.iter().filter(|(_, natural)| natural.children.is_empty() && natural.parent.is_none())
+    {
         let (Some(entry), back) = (forest.entries(&cfg, id).next(), natural.back_edges[0]) else { continue };
         let counts_down = |(&left, &next): (&Value, &Value)| {
             let inst = body.defining_inst(next).filter(|inst| matches!(inst.op, Op::Binary(BinaryOp::Sub, _)));

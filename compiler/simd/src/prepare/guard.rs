@@ -11,17 +11,18 @@ use ferry_ir::{
     ValueDef,
 };
 
+use super::align;
 use crate::shape::Shapes;
 
 /// In a larger body one more mask costs less than compiling the body twice.
 const MAX_DUPLICATED: usize = 400;
 
-struct Guard {
-    block: Block,
+pub struct Guard {
+    pub block: Block,
     /// Holds, between a lane's number and `bound`, for the lanes that take edge `taken`.
     below: Condition,
-    bound: Value,
-    taken: usize,
+    pub bound: Value,
+    pub taken: usize,
 }
 
 /// The loops must be closed. Gives the number of iterations, if it is a constant.
@@ -33,7 +34,7 @@ pub fn add_full_version(module: &Module, builder: &mut Builder) -> Option<u64> {
     let guards: Vec<Guard> = guards.filter(|guard| shapes.is_uniform(guard.bound)).collect();
     let counts: Option<Vec<u64>> = guards.iter().map(|guard| first_bound(body, &cfg, guard.bound)).collect();
     for guard in guards.iter().rev() {
-        duplicate(builder, guard);
+        duplicate(builder, &shapes, guard);
         narrow(builder, guard);
     }
     counts?.into_iter().max()
@@ -82,7 +83,7 @@ fn first_bound(body: &Body, cfg: &Cfg, bound: Value) -> Option<u64> {
     body.as_bits(first).map(|bits| bits as u64)
 }
 
-fn duplicate(builder: &mut Builder, guard: &Guard) {
+fn duplicate(builder: &mut Builder, shapes: &Shapes, guard: &Guard) {
     let body = &mut builder.body;
     let cfg = Cfg::new(body);
     let forest = LoopForest::new(&cfg, &Dominators::new(body, &cfg));
@@ -106,11 +107,16 @@ fn duplicate(builder: &mut Builder, guard: &Guard) {
     let last = builder.resize(last, builder.ty(bound), false);
     let is_full = builder.compare(guard.below, last, bound);
     builder.branch(is_full, full, rest);
-    for edge in forest.exits(&builder.body, id).collect::<Vec<_>>() {
-        if edge.index == 1 && guard.below == Condition::SLt && asks_for_more(&builder.body, edge.from, guard.bound) {
-            builder.body.blocks[edge.from].terminator = Terminator::Jump(builder.body.edge(edge).clone());
-        }
+    let exits: Vec<EdgeRef> = forest.exits(&builder.body, id).collect();
+    let &[exit @ EdgeRef { index: 1, .. }] = &exits[..] else { return };
+    if guard.below != Condition::SLt || !asks_for_more(&builder.body, exit.from, guard.bound) {
+        return;
     }
+    let store = align::leading_store(&builder.body, shapes, blocks);
+    if let Some(store) = store.filter(|_| forest.loops[id].children.is_empty()) {
+        align::peel(builder, guard, blocks, forest.loops[id].back_edges[0], store, header);
+    }
+    builder.body.blocks[exit.from].terminator = Terminator::Jump(builder.body.edge(exit).clone());
 }
 
 /// Whether a block branches on `left - lanes > 0`, which cannot hold once fewer iterations are left than lanes.

@@ -3,6 +3,7 @@
 //! Afterwards there is no `Switch`, `Copy` or `Fill`; each slot is one area that holds every lane's copy; each loop
 //! has one latch, and what it computes leaves it only as edge arguments; and at most one block returns.
 
+mod align;
 mod block_moves;
 mod guard;
 mod legality;

@@ -98,7 +98,7 @@ impl CodeBuilder {
         self.current = block;
         self.mark_dominators(true);
         let code = &mut self.code.blocks[block.index()];
-        code.cold = cold;
+        (code.cold, code.depth) = (cold, preheaders.len());
         code.heads_loop = preheaders.last() == Some(&dominator);
     }
 

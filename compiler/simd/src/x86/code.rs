@@ -358,6 +358,8 @@ pub struct BlockCode {
     pub exit: Exit,
     pub cold: bool,
     pub heads_loop: bool,
+    /// The number of loops that hold it.
+    pub depth: usize,
 }
 
 impl BlockCode {

@@ -13,7 +13,8 @@ use super::code::*;
 use crate::{Refusal, SimdLevel, Target};
 
 const PAGE: u32 = 4096;
-const LOOP_ALIGNMENT: usize = 64;
+/// For an outermost loop, and for one that may be entered often, where the padding costs time too.
+const LOOP_ALIGNMENTS: [usize; 2] = [64, 16];
 
 pub fn emit(code: &FunctionCode, allocation: &Allocation, target: Target) -> Result<MachineCode, Refusal> {
     let output = &allocation.output;
@@ -115,7 +116,7 @@ impl<'a> Emitter<'a> {
     fn block(&mut self, block: Block, next: Option<Block>) {
         let code = &self.code.blocks[block.index()];
         if code.heads_loop && !code.cold {
-            self.assembler.align(LOOP_ALIGNMENT);
+            self.assembler.align(LOOP_ALIGNMENTS[usize::from(code.depth > 1)]);
         }
         self.assembler.bind(block.index());
         let mut edits = self.edits(block).iter().peekable();

@@ -2,7 +2,8 @@
 
 use crate::harness::{Fenced, element, kernels, lane_function, noise};
 
-const COUNT: usize = 77;
+/// Enough for a loop to align its stores first.
+const COUNT: usize = 333;
 
 /// `index` makes `%j: i64` from `%i`. Copies `a[j]` to `out[i]`, and `a[i]` to `out[j]`, for all `i` and for some.
 fn check(index: &str, expect: impl Fn(usize) -> usize) {
