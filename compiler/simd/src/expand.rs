@@ -215,7 +215,14 @@ impl Expander {
             _ => (Cast::UnsignedToFloat, Cast::FloatToUnsigned),
         };
         let [dividend, divisor] = [a, b].map(|value| self.cast(to_float, value, Type::F64));
-        let quotient = self.binary(FDiv, dividend, divisor);
+        let quotient = if self.uniform[b] {
+            // A little too large, so that a whole quotient is not missed, but too little to reach the next.
+            let one = self.builder.int(Type::F64, (1.0 + 2f64.powi(-40)).to_bits().into());
+            let reciprocal = self.binary(FDiv, one, divisor);
+            self.binary(FMul, dividend, reciprocal)
+        } else {
+            self.binary(FDiv, dividend, divisor)
+        };
         let quotient = self.cast(to_int, quotient, Type::I32);
         if matches!(op, SDiv | UDiv) {
             return quotient;
@@ -335,13 +342,20 @@ impl Expander {
             self.with_double(FAdd, centred, TWO_31)
         } else {
             let value = if to == Type::F32 { self.round_to_odd(value, signed) } else { value };
-            let high = self.with(LShr, value, 32);
-            let [low, high] = [value, high].map(|digit| self.cast(Cast::Truncate, digit, Type::I32));
-            let (low, high) = (self.cast(Cast::UnsignedToFloat, low, Type::F64), self.cast(cast, high, Type::F64));
-            let high = self.with_double(FMul, high, TWO_32);
-            self.binary(FAdd, high, low)
+            self.wide_to_double(value, signed)
         };
         Some(self.cast(Cast::Float, double, to))
+    }
+
+    /// Puts each half into the mantissa of a double, and adds those with one rounding.
+    fn wide_to_double(&mut self, value: Value, signed: bool) -> Value {
+        let (low_unit, high_unit, bias) = (2f64.powi(52), 2f64.powi(84), if signed { 2f64.powi(63) } else { 0.0 });
+        let (low, high) = self.digits(value);
+        let low = self.with(Or, low, low_unit.to_bits().into());
+        let high = self.with(Xor, high, (high_unit + bias).to_bits().into());
+        let [low, high] = [low, high].map(|bits| self.cast(Cast::Bits, bits, Type::F64));
+        let high = self.with_double(FSub, high, high_unit + bias + low_unit);
+        self.binary(FAdd, high, low)
     }
 
     /// Makes a large integer fit a double, keeping a trace of the dropped bits so that it is not rounded twice.

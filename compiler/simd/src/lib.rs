@@ -27,6 +27,7 @@ mod tidy;
 mod x86;
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 
 pub use ferry_abi::entry::SimdLevel;
 use ferry_ir::parallel::{LaneFunction, LanePromise};
@@ -75,10 +76,8 @@ pub fn run(module: &mut Module, options: &Options) -> Vec<Message> {
     for (id, compiled) in results {
         remarks.extend(compiled.remark);
         let mut builder = Builder::resume(compiled.body);
-        for inner in compiled.inner {
-            remarks.push(remark(inner.loc, describe(&inner.versions)));
-            plain::splice(module, id, &mut builder, &mut dispatcher, inner);
-        }
+        remarks.extend(compiled.inner.iter().map(|inner| remark(inner.loc, describe(&inner.versions))));
+        plain::splice(module, id, &mut builder, &mut dispatcher, compiled.inner);
         if !compiled.versions.is_empty() {
             dispatcher.add_choice(module, id, &mut builder, compiled.versions);
         }
@@ -140,6 +139,9 @@ struct Version {
     code: MachineCode,
 }
 
+/// The share of an innermost loop's time that lanes typically save.
+const INNER_GAIN: f64 = 0.9;
+
 /// What becomes of a function.
 #[derive(Default)]
 struct Compiled {
@@ -157,7 +159,7 @@ fn compile(module: &Module, function: &Function, options: &Options) -> Option<Co
     match function.lanes {
         Some(lanes) => Some(compile_lane_function(module, lanes, body, options)),
         None if options.optimize && function.symbol.linkage != Linkage::InlineOnly => {
-            let inner = plain::vectorise(module, body, options);
+            let inner = plain::vectorise(module, body, options, false);
             (!inner.is_empty()).then(|| Compiled { body: body.clone(), inner, ..Compiled::default() })
         }
         None => None,
@@ -175,38 +177,36 @@ fn compile_lane_function(module: &Module, function: LaneFunction, original: &Bod
         SimdLevel::Scalar => Err("the options allow neither AVX2 nor AVX-512".into()),
         _ => Masked::new(module, function, original),
     };
-    let is_arithmetic = masked.as_ref().is_ok_and(|masked| !masked.profile().is_mostly_lane_by_lane());
-    if !is_arithmetic
-        && options.lanes.is_none()
+    let profile = masked.as_ref().ok().map(Masked::profile);
+    let is_free = options.lanes.is_none();
+    let scalar = |reason: &str| Some(remark(function.loc, format!("loop stays scalar: {reason}")));
+    if is_free
+        && profile.as_ref().is_none_or(Profile::is_mostly_lane_by_lane)
         && let Some(mut body) = combine::combine_atomics(original, function.promise)
     {
         one_lane::fold(&mut body);
-        let text = "loop stays scalar: it mostly makes atomic additions, which each thread sums by address first";
-        return Compiled { body, remark: Some(remark(function.loc, text.into())), ..Compiled::default() };
+        let remark = scalar("it mostly makes atomic additions, which each thread sums by address first");
+        return Compiled { body, remark, ..Compiled::default() };
     }
+    let inner = LazyCell::new(|| plain::vectorise(module, &body, options, true));
     // Where the lanes' addresses are far apart, those of an inner loop's iterations are often side by side.
-    let may_prefer_inner =
-        options.lanes.is_none() && masked.as_ref().is_ok_and(|it| it.profile().scatters_in_inner_loops());
-    let mut inner = if may_prefer_inner { plain::vectorise(module, &body, options) } else { Vec::new() };
-    let outcome = match inner.is_empty() {
-        true => masked.and_then(|masked| masked.compile(module, options, Margin::Slim)),
-        false => Err("an inner loop is better suited to lanes".into()),
+    let inner_is_better = profile.is_some_and(|profile| {
+        let inner_time = || 1.0 - INNER_GAIN * plain::coverage(&body, &inner);
+        is_free && profile.scatters_in_inner_loops() && !inner.is_empty() && inner_time() < profile.relative_time()
+    });
+    let outcome = match inner_is_better {
+        true => Err("an inner loop is better suited to lanes".into()),
+        false => masked.and_then(|masked| masked.compile(module, options, Margin::Slim)),
     };
-    let (mut versions, text) = match outcome {
-        Ok(versions) => {
-            let text = describe(&versions);
-            (versions, text)
-        }
-        Err(Refusal(reason)) => (Vec::new(), format!("loop stays scalar: {reason}")),
+    let (remark, mut versions, inner) = match outcome {
+        Ok(versions) => (Some(remark(function.loc, describe(&versions))), versions, Vec::new()),
+        Err(Refusal(reason)) => (scalar(&reason), Vec::new(), std::mem::take(LazyCell::force_mut(&mut { inner }))),
     };
-    if versions.is_empty() && !may_prefer_inner {
-        inner = plain::vectorise(module, &body, options);
-    }
     let lacks_avx2 = inner.is_empty() && versions.last().is_none_or(|version| version.target.level > SimdLevel::Avx2);
     if lacks_avx2 && options.lowest == SimdLevel::Scalar && options.highest >= SimdLevel::Avx2 {
         versions.extend(one_lane::with_fused_arithmetic(module, function, &body));
     }
-    Compiled { body, versions, inner, remark: Some(remark(function.loc, text)) }
+    Compiled { body, versions, inner, remark }
 }
 
 /// A lane function in which all branches are uniform, for any level and number of lanes.

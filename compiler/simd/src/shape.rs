@@ -209,7 +209,7 @@ fn guess_stride(body: &Body, shapes: &Shapes, value: Value, depth: u32) -> Optio
         }
         // A quotient changes only now and then.
         Op::Binary(SDiv | UDiv | SMulHigh | UMulHigh | LShr | AShr, _) if of(1)? == 0 => of(0).and(Some(0)),
-        Op::Binary(FDiv, _) if of(1)? == 0 => of(0).and(Some(0)),
+        Op::Binary(FDiv | FMul, _) if of(1)? == 0 => of(0).and(Some(0)),
         _ => None,
     }
 }

@@ -2,7 +2,9 @@
 
 use ferry_ir::analysis::{EdgeRef, LoopId};
 use ferry_ir::parallel::ReduceOp;
-use ferry_ir::{ArithFlags, BinaryOp, Block, Body, Condition, Inst, InstData, Op, Terminator, Type, Value};
+use ferry_ir::{
+    ArithFlags, BinaryOp, Block, Body, Condition, Inst, InstData, Op, SecondaryMap, Terminator, Type, Value,
+};
 use ferry_opt::affine::{Atom, Evolution, Reading, Shape};
 use rustc_hash::FxHashSet;
 
@@ -32,7 +34,10 @@ pub struct Limit {
 pub struct Regular {
     /// In reverse post-order, so the header first.
     pub blocks: Vec<Block>,
+    pub entries: Vec<EdgeRef>,
     pub back: EdgeRef,
+    /// The way out, if the lanes can run every iteration and then take it.
+    pub direct_exit: Option<EdgeRef>,
     pub roles: Vec<Role>,
     pub limit: Limit,
     /// Fewer iterations do not repay the call.
@@ -61,7 +66,7 @@ pub fn instructions<'a>(body: &'a Body, blocks: &'a [Block]) -> impl Iterator<It
 }
 
 impl Regular {
-    pub fn new(evolution: &mut Evolution, id: LoopId) -> Option<Regular> {
+    pub fn new(evolution: &mut Evolution, id: LoopId, uses: &SecondaryMap<Value, u32>) -> Option<Regular> {
         let (body, natural) = (evolution.body, &evolution.shape.forest.loops[id]);
         let (back, params) = (natural.back_edges[0], &body.blocks[natural.header].params);
         let role = |(&param, &next): (&Value, &Value)| match step_from(body, param, next) {
@@ -77,9 +82,36 @@ impl Regular {
             ends.is_some_and(|(first, bound)| (bound - first) / i128::from(limit.step) <= fewest.into())
         };
         let does_work = stores || roles.iter().any(|role| matches!(role, Role::Reduction(_)));
-        let is_worthwhile = does_work && !evolution.shape.forest.entries(&evolution.shape.cfg, id).all(is_short);
-        is_worthwhile.then(|| Regular { blocks: natural.blocks.clone(), back, roles, limit, fewest })
+        let entries: Vec<EdgeRef> = evolution.shape.forest.entries(&evolution.shape.cfg, id).collect();
+        let is_worthwhile = does_work && !entries.iter().copied().all(is_short);
+        let direct_exit = direct_exit(evolution, id, &limit, uses);
+        is_worthwhile.then(|| Regular {
+            blocks: natural.blocks.clone(),
+            entries,
+            back,
+            direct_exit,
+            roles,
+            limit,
+            fewest,
+        })
     }
+}
+
+/// The count must be exact, and nothing may leave the loop but what it would carry round, along its exit.
+fn direct_exit(evolution: &Evolution, id: LoopId, limit: &Limit, uses: &SecondaryMap<Value, u32>) -> Option<EdgeRef> {
+    use Condition::*;
+    let (body, natural) = (evolution.body, &evolution.shape.forest.loops[id]);
+    let (back, blocks) = (natural.back_edges[0], || natural.blocks.iter().map(|&block| &body.blocks[block]));
+    let insts = || instructions(body, &natural.blocks).map(|inst| &body.insts[inst]);
+    let own = blocks().flat_map(|block| &block.params).chain(insts().flat_map(|inst| &inst.results));
+    let used =
+        insts().flat_map(|inst| inst.args.iter().copied()).chain(blocks().flat_map(|block| block.terminator.uses()));
+    let is_closed = own.map(|&value| uses[value] as usize).sum::<usize>()
+        == used.filter(|&value| evolution.is_inside(id, value)).count();
+    let is_exact = matches!((limit.condition, limit.step.abs()), (SLt | SGt | ULt | UGt | Ne, 1));
+    let is_carried = |arg: &Value| !evolution.is_inside(id, *arg) || body.edge(back).args.contains(arg);
+    let exit = EdgeRef { index: 1 - back.index, ..back };
+    (is_exact && is_closed && body.edge(exit).args.iter().all(is_carried)).then_some(exit)
 }
 
 /// The small constant, other than zero, that `next` adds to `param`.

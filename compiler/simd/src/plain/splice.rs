@@ -1,6 +1,5 @@
 //! Puts the tests and the call of a loop's versions in front of the loop.
 
-use ferry_ir::analysis::{Cfg, EdgeRef};
 use ferry_ir::{
     ArithFlags, BinaryOp, Block, Builder, Condition, Edge, FuncId, Module, Terminator, Type, Value, Values,
 };
@@ -17,20 +16,34 @@ pub fn splice(
     owner: FuncId,
     builder: &mut Builder,
     dispatcher: &mut Dispatcher,
+    loops: Vec<Vectorised>,
+) {
+    // One loop may lead straight to the next, so all get their preheaders first.
+    let preheaders: Vec<Block> = loops.iter().map(|found| builder.body.gather_edges(&found.regular.entries)).collect();
+    for (found, preheader) in loops.into_iter().zip(preheaders) {
+        splice_one(module, owner, builder, dispatcher, found, preheader);
+    }
+}
+
+fn splice_one(
+    module: &mut Module,
+    owner: FuncId,
+    builder: &mut Builder,
+    dispatcher: &mut Dispatcher,
     found: Vectorised,
+    before: Block,
 ) {
     let Vectorised { regular, hazards, captures, versions, loc } = found;
     let header = regular.blocks[0];
-    let cfg = Cfg::new(&builder.body);
-    let entries: Vec<EdgeRef> = cfg.incoming(header).iter().copied().filter(|&edge| edge != regular.back).collect();
-    let before = builder.body.gather_edges(&entries);
     let firsts = builder.body.blocks[before].params.clone();
     let [scalar, after] = [(); 2].map(|()| builder.add_block());
     builder.body.blocks[scalar].terminator = Terminator::Jump(Edge::new(header, &firsts));
     builder.switch_to(before);
     builder.loc = loc;
 
+    let exit = regular.direct_exit.map(|exit| builder.body.edge(exit).clone());
     let repeats = count_repeats(builder, &regular.limit, firsts[regular.limit.counter], scalar);
+    let repeats = builder.binary_imm(BinaryOp::Add, repeats, exit.is_some().into());
     let is_long = builder.compare_imm(Condition::SGe, repeats, regular.fewest.into());
     require(builder, is_long, scalar);
     // What the call costs in saved registers is then paid here, and not on the way to a short loop.
@@ -61,7 +74,14 @@ pub fn splice(
         }
     };
     let resumed: Values = regular.roles.iter().zip(&firsts).enumerate().map(resume).collect();
-    builder.jump(Edge::new(header, &resumed));
+    let nexts = builder.body.edge(regular.back).args.clone();
+    let leave = |mut exit: Edge| {
+        exit.args
+            .iter_mut()
+            .for_each(|arg| *arg = nexts.iter().position(|next| next == arg).map_or(*arg, |index| resumed[index]));
+        exit
+    };
+    builder.jump(exit.map_or(Edge::new(header, &resumed), leave));
 }
 
 fn require(builder: &mut Builder, condition: Value, otherwise: Block) {
@@ -70,7 +90,7 @@ fn require(builder: &mut Builder, condition: Value, otherwise: Block) {
     builder.switch_to(next);
 }
 
-/// How often the loop is sure to go round again. Too low a number would do no harm, as the loop runs the rest.
+/// How often the loop is sure to go round again. With a step of one, and no "or equal", that is exact.
 fn count_repeats(builder: &mut Builder, limit: &Limit, first: Value, never: Block) -> Value {
     use Condition::*;
     let one = builder.int(Type::I64, 1);

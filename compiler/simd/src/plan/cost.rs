@@ -32,7 +32,7 @@ impl Burden {
         match self {
             Burden::Arithmetic => "lanes would be no faster",
             Burden::ScatteredAccess => "its iterations mostly read or write scattered memory, which lanes do no faster",
-            Burden::LaneByLane => "it mostly makes calls, atomic updates or 64-bit divisions, which run lane by lane",
+            Burden::LaneByLane => "it mostly makes calls or atomic updates, which run lane by lane",
         }
     }
 }
@@ -136,10 +136,9 @@ pub fn of(body: &Body, shapes: &Shapes, inst: &InstData, level: SimdLevel) -> Co
         Op::Call(_) | Op::CallPointer(_) => each_lane(CALL, CALL + 2.0 * LANE_BY_LANE, Burden::LaneByLane),
         Op::AtomicLoad(_) | Op::AtomicStore(_) => each_lane(MEMORY, LANE_BY_LANE, Burden::LaneByLane),
         Op::AtomicUpdate(..) | Op::CompareExchange(_) => each_lane(ATOMIC, ATOMIC + LANE_BY_LANE, Burden::LaneByLane),
-        Op::Binary(BinaryOp::SDiv | BinaryOp::UDiv | BinaryOp::SRem | BinaryOp::URem, _) => match ty {
-            Type::I64 if is_varying => each_lane(INTEGER_DIVISION, INTEGER_DIVISION + LANE_BY_LANE, Burden::LaneByLane),
-            _ => vector(INTEGER_DIVISION, 4.0 * FLOAT_DIVISION),
-        },
+        Op::Binary(BinaryOp::SDiv | BinaryOp::UDiv | BinaryOp::SRem | BinaryOp::URem, _) => {
+            vector(INTEGER_DIVISION, 4.0 * FLOAT_DIVISION)
+        }
         Op::Binary(BinaryOp::FDiv, _) | Op::Unary(UnaryOp::Sqrt) => vector(FLOAT_DIVISION, 2.0 * FLOAT_DIVISION),
         Op::Binary(BinaryOp::SMulHigh | BinaryOp::UMulHigh, _) => vector(SIMPLE, f64::from(2 * ty.bytes()) * SIMPLE),
         Op::Unary(_) if ty.is_int() => vector(SIMPLE, 16.0 * SIMPLE),

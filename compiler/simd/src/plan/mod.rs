@@ -30,6 +30,12 @@ pub enum Margin {
     Wide,
 }
 
+/// A guess at how often a block runs.
+pub fn frequency(body: &Body, forest: &LoopForest, block: Block) -> f64 {
+    let rarity = if body.blocks[block].cold || forest.depth(block) == 0 { 0.01 } else { 1.0 };
+    TRIPS.powi(forest.depth(block).min(8) as i32) * rarity
+}
+
 /// What the choice depends on.
 pub struct Profile<'a> {
     body: &'a Body,
@@ -101,14 +107,19 @@ impl<'a> Profile<'a> {
     }
 
     fn frequency(&self, block: Block) -> f64 {
-        let rarity = if self.body.blocks[block].cold || self.forest.depth(block) == 0 { 0.01 } else { 1.0 };
-        TRIPS.powi(self.forest.depth(block).min(8) as i32) * rarity
+        frequency(self.body, &self.forest, block)
     }
 
     /// Whether gathers and scatters, or transpositions in place of them, are much of the work of a nest of loops.
     pub fn scatters_in_inner_loops(&self) -> bool {
         let costs = self.costs(SimdLevel::Avx512);
         self.forest.loops.len() > 1 && costs.of_burden(Burden::ScatteredAccess) > 0.25 * costs.on_lanes
+    }
+
+    /// The time on lanes, as a share of the scalar time.
+    pub fn relative_time(&self) -> f64 {
+        let costs = self.costs(SimdLevel::Avx512);
+        costs.on_lanes / costs.scalar
     }
 
     pub fn is_mostly_lane_by_lane(&self) -> bool {

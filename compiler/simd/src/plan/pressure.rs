@@ -7,6 +7,10 @@ use super::cost::is_addressing;
 use crate::shape::Shapes;
 use crate::{SimdLevel, Target};
 
+/// A few spills at the peaks cost less than the latency that more lanes hide.
+const ROOMY_SHARE: f64 = 0.7;
+/// In a body of more instructions than this, most values wait long for their uses, and can do that in memory.
+const LONG_BODY: usize = 120;
 const OPMASK_REGISTERS: f64 = 7.0;
 
 /// Numbers of live values.
@@ -25,7 +29,13 @@ impl Pressure {
         // Each value's definition, if that is in the loop, and its last use.
         let mut lives = FxHashMap::<Value, (Option<usize>, usize)>::default();
         let mut point = 0;
-        for block in body.layout.iter().filter(|block| blocks.contains(block)).map(|&block| &body.blocks[block]) {
+        for block in body
+            .layout
+            .iter()
+            .filter(|block| blocks.contains(block))
+            .map(|&block| &body.blocks[block])
+            .filter(|block| !block.cold)
+        {
             lives.extend(block.params.iter().map(|&param| (param, (Some(point), point))));
             for inst in block.insts.iter().map(|&inst| &body.insts[inst]) {
                 point += 1;
@@ -55,13 +65,14 @@ impl Pressure {
 
     pub fn fits(&self, target: Target) -> bool {
         let [narrow, wide] = [4, 8].map(|element| f64::from(target.parts(element)));
-        self.0.iter().all(|load| {
+        let is_roomy = |load: &&Load| {
             let (vectors, masks) = (load.narrow * narrow + load.wide * wide, load.masks * narrow);
-            let registers = f64::from(target.vector_registers());
+            let registers = f64::from(target.vector_registers()) * if self.0.len() > LONG_BODY { 2.0 } else { 1.0 };
             match target.level {
                 SimdLevel::Avx512 => vectors <= registers && masks <= 2.0 * OPMASK_REGISTERS,
                 _ => vectors + masks <= registers,
             }
-        })
+        };
+        self.0.iter().filter(is_roomy).count() as f64 >= ROOMY_SHARE * self.0.len() as f64
     }
 }

@@ -28,7 +28,7 @@ pub fn leading_store(body: &Body, shapes: &Shapes, blocks: &[Block]) -> Option<(
     stores.into_iter().find(|&(pointer, size)| size >= 4 && shapes.of(pointer).stride() == Some(size.into()))
 }
 
-/// Puts a masked copy of the guard's loop, which `latch` closes, before the loop for full vectors that `full` heads.
+/// Puts a masked copy of the guard's loop, which `latch` takes round again, before the loop for full vectors that `full` heads.
 pub fn peel(builder: &mut Builder, guard: &Guard, blocks: &[Block], latch: EdgeRef, store: (Value, u32), full: Block) {
     let cfg = Cfg::new(&builder.body);
     let forest = LoopForest::new(&cfg, &Dominators::new(&builder.body, &cfg));
@@ -73,7 +73,6 @@ pub fn peel(builder: &mut Builder, guard: &Guard, blocks: &[Block], latch: EdgeR
     }
     builder.jump(Edge::new(copy.block(guard.block), &firsts));
 
-    
     let params: Values = originals.iter().map(|&param| builder.body.add_param(choice, builder.ty(param))).collect();
     builder.switch_to(choice);
     let is_long = builder.compare_imm(Condition::SGe, params[index], FEWEST_ITERATIONS);

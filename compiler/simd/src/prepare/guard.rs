@@ -71,7 +71,7 @@ fn is_extension_of(body: &Body, value: Value, op: &Op) -> bool {
     })
 }
 
-/// The constant that the bound counts down from.
+/// The most that the bound is likely to count down from. Only the choice of lanes depends on it.
 fn first_bound(body: &Body, cfg: &Cfg, bound: Value) -> Option<u64> {
     let first = match body.values[bound].def {
         ValueDef::Param(block) => {
@@ -80,7 +80,20 @@ fn first_bound(body: &Body, cfg: &Cfg, bound: Value) -> Option<u64> {
         }
         _ => bound,
     };
-    body.as_bits(first).map(|bits| bits as u64)
+    upper_bound(body, first)
+}
+
+/// A row of a collapsed nest is as long as the lesser of what is left of the nest and of the row.
+fn upper_bound(body: &Body, count: Value) -> Option<u64> {
+    match body.defining_inst(count) {
+        Some(inst) if matches!(inst.op, Op::Binary(BinaryOp::UMin, _)) => {
+            inst.args.iter().filter_map(|&arg| upper_bound(body, arg)).min()
+        }
+        Some(inst) if matches!(inst.op, Op::Binary(BinaryOp::Sub, _)) => {
+            body.as_bits(inst.args[0]).map(|bits| bits as u64)
+        }
+        _ => body.as_bits(count).map(|bits| bits as u64),
+    }
 }
 
 fn duplicate(builder: &mut Builder, shapes: &Shapes, guard: &Guard) {
@@ -113,8 +126,12 @@ fn duplicate(builder: &mut Builder, shapes: &Shapes, guard: &Guard) {
         return;
     }
     let store = align::leading_store(&builder.body, shapes, blocks);
-    if let Some(store) = store.filter(|_| forest.loops[id].children.is_empty()) {
-        align::peel(builder, guard, blocks, forest.loops[id].back_edges[0], store, header);
+    let again = EdgeRef { index: 0, ..exit };
+    let latch = &builder.body.blocks[builder.body.edge(again).to];
+    let only_forwards =
+        latch.insts.is_empty() && latch.terminator == Terminator::Jump(Edge::new(guard.block, &latch.params));
+    if let Some(store) = store.filter(|_| only_forwards && forest.loops[id].children.is_empty()) {
+        align::peel(builder, guard, blocks, again, store, header);
     }
     builder.body.blocks[exit.from].terminator = Terminator::Jump(builder.body.edge(exit).clone());
 }

@@ -1,5 +1,7 @@
 //! Drops unused instructions, and lets the rest read memory for themselves.
 
+use std::collections::VecDeque;
+
 use iced_x86::Mnemonic;
 use regalloc2::VReg;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -91,35 +93,81 @@ fn fold_loads(code: &mut FunctionCode, target: Target) -> Constants {
         kept[blocks].fill(favourites);
     }
     for (block, kept) in code.blocks.iter_mut().zip(kept) {
-        let constant = |vreg: VReg| constants.get(&vreg).filter(|_| !kept.contains(&vreg));
-        let mut reload = |vreg: VReg, insts: &mut Vec<Inst>| {
-            let Some(mut load) = constant(vreg).cloned() else { return vreg };
-            let fresh = VReg::new(code.registers, vreg.class());
-            code.registers += 1;
-            load.rename_result(fresh);
-            insts.push(load);
-            fresh
+        let mut folder = Folder {
+            target,
+            counts: &counts,
+            constants: &constants,
+            kept,
+            registers: &mut code.registers,
+            insts: Vec::new(),
+            shared: FxHashMap::default(),
         };
+        folder.block(block);
+    }
+    constants
+}
+
+/// The parts of a value use a constant one after another, within this many instructions, and share one load of it.
+const SHARING_DISTANCE: usize = 4;
+
+struct Folder<'a> {
+    target: Target,
+    counts: &'a [u32],
+    constants: &'a Constants,
+    /// The constants that stay in registers.
+    kept: Vec<VReg>,
+    registers: &'a mut usize,
+    /// The block's new instructions.
+    insts: Vec<Inst>,
+    /// Constants that have been loaded and will soon be used again.
+    shared: FxHashMap<VReg, VReg>,
+}
+
+impl Folder<'_> {
+    fn block(&mut self, block: &mut BlockCode) {
+        let mut old = VecDeque::from(std::mem::take(&mut block.insts));
         let mut recent = FxHashMap::default();
-        for mut inst in std::mem::take(&mut block.insts) {
+        while let Some(mut inst) = old.pop_front() {
+            let soon = || old.iter().take(SHARING_DISTANCE).flat_map(Inst::operands).flat_map(Operand::uses);
+            let is_wanted_soon = |vreg: VReg| soon().any(|reg| reg.vreg == vreg);
             if let [step] = &mut inst.steps[..] {
-                fold_into(step, target, |vreg| {
-                    recent.get(&vreg).copied().or_else(|| Some(as_load(constant(vreg)?)?.1))
+                let lone =
+                    |vreg| self.constant(vreg).filter(|_| !self.shared.contains_key(&vreg) && !is_wanted_soon(vreg));
+                fold_into(step, self.target, |vreg| {
+                    recent.get(&vreg).copied().or_else(|| Some(as_load(lone(vreg)?)?.1))
                 });
             }
-            inst.uses_mut().for_each(|vreg| *vreg = reload(*vreg, &mut block.insts));
-            recent.extend(as_load(&inst).filter(|(vreg, _)| counts[vreg.vreg()] == 1 && !kept.contains(vreg)));
+            inst.uses_mut().for_each(|vreg| *vreg = self.reload(*vreg));
+            self.shared.retain(|&constant, _| is_wanted_soon(constant));
+            recent
+                .extend(as_load(&inst).filter(|(vreg, _)| self.counts[vreg.vreg()] == 1 && !self.kept.contains(vreg)));
             if inst.kind != Kind::Value {
                 recent.clear();
             }
-            block.insts.push(inst);
+            self.insts.push(inst);
         }
         if let Exit::Branch(test, _) = &mut block.exit {
-            fold_into(&mut test.step, target, |vreg| recent.get(&vreg).copied());
+            fold_into(&mut test.step, self.target, |vreg| recent.get(&vreg).copied());
         }
-        block.exit.uses_mut().for_each(|vreg| *vreg = reload(*vreg, &mut block.insts));
+        block.exit.uses_mut().for_each(|vreg| *vreg = self.reload(*vreg));
+        block.insts = std::mem::take(&mut self.insts);
     }
-    constants
+
+    fn constant(&self, vreg: VReg) -> Option<&Inst> {
+        self.constants.get(&vreg).filter(|_| !self.kept.contains(&vreg))
+    }
+
+    /// The register to use in place of `vreg`.
+    fn reload(&mut self, vreg: VReg) -> VReg {
+        let Some(mut load) = self.constant(vreg).cloned() else { return vreg };
+        *self.shared.entry(vreg).or_insert_with(|| {
+            let fresh = VReg::new(*self.registers, vreg.class());
+            *self.registers += 1;
+            load.rename_result(fresh);
+            self.insts.push(load);
+            fresh
+        })
+    }
 }
 
 /// The constants that a loop uses most, as many as there are vector registers that it has no other need for.

@@ -122,6 +122,15 @@ fn arithmetic_with_a_constant() {
 }
 
 #[test]
+fn division_of_small_long_integers() {
+    const LOW: u64 = (1 << 52) - 1;
+    for (name, oracle) in &INTEGER_BINARY[5..9] {
+        let code = format!("%u: i64 = and %x, {LOW}:i64\n %v: i64 = and %y, {LOW}:i64\n %r: i64 = {name} %u, %v");
+        check(&code, "i64", "i64", |x, y| oracle("i64", x & LOW, y & LOW));
+    }
+}
+
+#[test]
 fn shifts_and_bit_counts() {
     let shifts: [(&str, Oracle); 3] = [
         ("shl", |_, x, y| Some(x << y)),

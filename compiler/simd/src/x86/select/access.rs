@@ -149,18 +149,11 @@ impl Selector<'_> {
         let differs =
             |part: usize| self.compare(Condition::Ne, false, element, [indices[part], expected[part]], active[part]);
         let differences = (0..indices.len()).map(differs).collect();
-        let test = self.any_of(differences);
-        let (fork, [slow, fast], join) = (self.code.current(), self.code.branch(test), self.code.add_block());
-        self.code.begin_after(slow, fork, true);
-        let results = scattered(self);
-        self.code.jump(join, &results);
-        self.code.begin_after(fast, fork, false);
-        let first = self.extend(first, element, term.signed == Some(true));
-        let start = self.add_scaled(addresses.first, first, term.factor);
-        let results = contiguous(self, start);
-        self.code.jump(join, &results);
-        self.code.begin_after(join, fork, false);
-        results.iter().map(|result| self.code.add_param(join, VECTOR, result.bytes)).collect()
+        self.unless_any(differences, scattered, |selector| {
+            let first = selector.extend(first, element, term.signed == Some(true));
+            let start = selector.add_scaled(addresses.first, first, term.factor);
+            contiguous(selector, start)
+        })
     }
 
     /// Each part's address and mask.

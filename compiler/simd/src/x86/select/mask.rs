@@ -206,13 +206,32 @@ impl<'a> Selector<'a> {
         self.any_of(parts)
     }
 
-    pub(super) fn any_of(&mut self, mut parts: Parts) -> code::Test {
+    fn any_of(&mut self, mut parts: Parts) -> code::Test {
         // One instruction tests two mask registers.
         while parts.len() > 1 + usize::from(self.has_avx512()) {
             parts = parts.chunks(2).map(|pair| self.logic(Logic::Or, pair[0], pair[1])).collect();
         }
         let mnemonic = if self.has_avx512() { Kortestw } else { Vtestps };
         code::Test { step: Step::new(mnemonic, operands![parts[0], parts[parts.len() - 1]]), holds: Flags::NotEqual }
+    }
+
+    /// Gives the result of `usual`, or of `rare` if any lane of a mask is on.
+    pub(super) fn unless_any(
+        &mut self,
+        mask: Parts,
+        rare: impl FnOnce(&mut Self) -> Parts,
+        usual: impl FnOnce(&mut Self) -> Parts,
+    ) -> Parts {
+        let test = self.any_of(mask);
+        let (fork, [slow, fast], join) = (self.code.current(), self.code.branch(test), self.code.add_block());
+        self.code.begin_after(slow, fork, true);
+        let results = rare(self);
+        self.code.jump(join, &results);
+        self.code.begin_after(fast, fork, false);
+        let results = usual(self);
+        self.code.jump(join, &results);
+        self.code.begin_after(join, fork, false);
+        results.iter().map(|result| self.code.add_param(join, VECTOR, result.bytes)).collect()
     }
 
     /// One bit for each active lane, in a general register.

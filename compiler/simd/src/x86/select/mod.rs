@@ -8,6 +8,7 @@ mod access;
 mod address;
 mod arithmetic;
 mod call;
+mod divide;
 mod gather;
 mod lane_by_lane;
 mod mask;
@@ -212,6 +213,7 @@ impl<'a> Selector<'a> {
             (_, Some(result), Shape::Uniform) => self.scalars[result] = Some(self.scalar_result(inst)),
             (_, Some(result), Shape::Affine { exact, .. }) => self.scalars[result] = Some(self.first_lane(inst, exact)),
             (op, Some(result), _) if op.effects().is_empty() => self.vectors[result] = self.vector_result(inst),
+            (&Op::Binary(op, _), Some(result), _) => self.vectors[result] = self.divide_long(op, inst, mask),
             _ => self.lane_by_lane(inst, mask),
         }
     }
