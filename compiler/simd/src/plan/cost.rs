@@ -6,8 +6,8 @@ use crate::SimdLevel;
 use crate::linearize::split_mask;
 use crate::shape::{Shape, Shapes, likely_stride};
 
-const SIMPLE: f64 = 0.35;
-const MEMORY: f64 = 0.5;
+const SIMPLE: f64 = 0.25;
+const MEMORY: f64 = 0.4;
 const FLOAT_DIVISION: f64 = 4.0;
 const INTEGER_DIVISION: f64 = 7.0;
 const CALL: f64 = 15.0;
