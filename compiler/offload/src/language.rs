@@ -195,6 +195,8 @@ pub trait Facts {
     fn members(&self, ty: Ty) -> Vec<(u64, Ty)>;
     /// The variables that hold the lengths in a type.
     fn length_variables(&self, ty: Ty) -> Vec<Var>;
+    /// For a pointer that was declared as an array, that array's length.
+    fn declared_length(&self, variable: Var) -> Option<Expr>;
     fn type_of(&self, expr: Expr) -> Ty;
     fn constant(&self, expr: Expr) -> Option<i128>;
     fn uses(&self, code: Code) -> Uses;

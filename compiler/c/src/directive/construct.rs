@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use ferry_offload::Facts;
-use ferry_offload::directive::{self as model, Association, Body, ClauseKind, Directive, Leaf};
+use ferry_offload::directive::{self as model, Association, Body, Clause, ClauseKind, Directive, Leaf};
 use ferry_preprocessor::{Punct, TokenKind};
 
 use super::pattern::{has_jumps, sole_statement, statements_of};
@@ -11,17 +11,23 @@ use super::{Construct, atomic, loops};
 use crate::parse::{Parse, Parser, Reported};
 use crate::tree::*;
 
-/// Called after each `for` statement. In a `kernels` region, a loop that can be counted is an `auto` loop.
+/// Called after each `for` statement. In a `kernels` region it is an `auto` loop. Directly in a `parallel` region, it
+/// is a `seq` loop, which matters if it holds parallel ones.
 pub(crate) fn loop_parsed(parser: &mut Parser, statement: StmtId) -> StmtId {
-    let unit = &parser.unit;
-    let in_kernels = unit.directives.enclosing.iter().any(|leaves| leaves.contains(&Leaf::Kernels));
-    if !in_kernels || parser.diagnostics.has_errors() || has_jumps(unit, statement) {
+    let (unit, span) = (&parser.unit, parser.unit[statement].span);
+    let enclosing = &unit.directives.enclosing;
+    let clauses = if enclosing.iter().any(|leaves| leaves.contains(&Leaf::Kernels)) {
+        Vec::new()
+    } else if enclosing.last().is_some_and(|leaves| *leaves == [Leaf::AccParallel]) {
+        vec![Clause::implied(ClauseKind::Seq, Vec::new(), span)]
+    } else {
+        return statement;
+    };
+    if parser.diagnostics.has_errors() || has_jumps(unit, statement) {
         return statement;
     }
-    let directive =
-        Directive { leaves: vec![Leaf::AccLoop], clauses: Vec::new(), span: unit[statement].span, implied: true };
     let body = loops::nest(unit, statement, 1).map_or(Body::Block(statement.into()), Body::Nest);
-    parser.construct(directive, body)
+    parser.construct(Directive { leaves: vec![Leaf::AccLoop], clauses, span, implied: true }, body)
 }
 
 impl Parser<'_> {

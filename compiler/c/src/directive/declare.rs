@@ -16,7 +16,7 @@ use super::Position;
 use super::variant::Variants;
 use crate::parse::{Binding, Parse, Parser};
 use crate::tree::*;
-use crate::types::Type;
+use crate::types::{Length, Type, TypeKind};
 use crate::warnings;
 
 /// What the unit's directives have declared. It is `Unit::directives`.
@@ -27,6 +27,8 @@ pub(crate) struct State {
     pub(super) placements: FxHashMap<Entity, Placed>,
     /// The variables that some data clause names, and not only what they point to.
     pub(super) listed: FxHashSet<VarId>,
+    /// The lengths that array parameters were written with.
+    pub(super) declared_lengths: FxHashMap<VarId, ExprId>,
     routines: FxHashMap<FunctionId, Levels>,
     /// `None` without a `requires` directive.
     pub(super) requires: Option<Requires>,
@@ -93,6 +95,17 @@ pub(crate) fn finish_parsing(parser: &mut Parser) {
 }
 
 impl Parser<'_> {
+    pub(crate) fn note_declared_length(&mut self, parameter: VarId, written: Type) {
+        let span = self.unit[parameter].span;
+        let length = match self.types().kind(written) {
+            TypeKind::Array(_, Length::Fixed(length)) => self.int_constant(length.into(), Type::ULONG, span),
+            TypeKind::Array(_, Length::Variable(length)) => self.variable_reference(length, span),
+            _ => return,
+        };
+        let length = self.rvalue(length);
+        self.unit.directives.declared_lengths.insert(parameter, length);
+    }
+
     pub(super) fn declarative(&mut self, directive: Directive, position: Position) -> Parse<Option<StmtId>> {
         match directive.leaves[0] {
             Leaf::DeclareTarget | Leaf::BeginDeclareTarget => self.declare_target(&directive),

@@ -129,6 +129,10 @@ impl Facts for Unit {
         self.types.length_variables(ty.into()).into_iter().map(Var::from).collect()
     }
 
+    fn declared_length(&self, variable: Var) -> Option<Expr> {
+        self.directives.declared_lengths.get(&variable.into()).map(|&length| length.into())
+    }
+
     fn type_of(&self, expr: Expr) -> Ty {
         self[ExprId::from(expr)].ty.into()
     }

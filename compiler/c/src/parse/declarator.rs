@@ -284,7 +284,7 @@ impl Parser<'_> {
             Some(StorageClass::Register) => attributes.flags |= Flags::REGISTER,
             _ => self.diagnostics.error(span, "a parameter needs a type, and can have no storage class but 'register'"),
         }
-        let types = &mut self.unit.types;
+        let (types, written) = (&mut self.unit.types, ty);
         let ty = match types.kind(ty) {
             TypeKind::Array(element, _) => {
                 attributes.flags |= Flags::ARRAY_PARAMETER;
@@ -295,6 +295,7 @@ impl Parser<'_> {
             _ => ty,
         };
         let variable = self.unit.vars.push(Var { attributes, ..Var::new(name, ty, span, Storage::Parameter) });
+        self.note_declared_length(variable, written);
         if let Some(name) = name {
             self.bind(name, Binding::Var(variable), span);
         }

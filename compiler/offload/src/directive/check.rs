@@ -10,8 +10,7 @@ type Checked = Result<(), Diagnostic>;
 /// Checks the clauses, and settles which leaves and devices they apply to.
 pub(super) fn directive(directive: &mut Directive, facts: &dyn Facts) -> Checked {
     keep_clauses_for_our_devices(directive);
-    look_through_pointers(directive, facts);
-    assume_sizes(directive);
+    super::extents::complete(directive, facts);
     narrow_conditions(directive)
         .and_then(|()| combination(directive))
         .and_then(|()| required_clauses(directive))
@@ -51,33 +50,6 @@ fn keep_clauses_for_our_devices(directive: &mut Directive) {
             !replaced && !opposed(old.kind, new.kind) && !opposed(new.kind, old.kind)
         });
         directive.clauses.push(new.clone());
-    }
-}
-
-/// In programs written for nvc, `present(p)` means what `p` points to, unless the pointer itself has been mapped.
-fn look_through_pointers(directive: &mut Directive, facts: &dyn Facts) {
-    let clauses = directive.clauses.iter_mut().filter(|clause| clause.kind == ClauseKind::Present);
-    for item in clauses.flat_map(|clause| &mut clause.items).filter(|item| item.is_whole()) {
-        if let Some(variable) = item.variable()
-            && let Shape::Pointer(ty) = facts.shape_of(variable)
-            && !facts.has(variable, Traits::LISTED | Traits::ON_DEVICE)
-        {
-            let nothing = StepKind::Index { lower: None, extent: Extent::Empty, stride: None };
-            item.steps = [StepKind::Follow, nothing].map(|kind| Step { kind, ty }).into();
-        }
-    }
-}
-
-/// OpenMP 6.0, 5.2.5: `map(p[:])` finds the mapped storage that `p` points into.
-fn assume_sizes(directive: &mut Directive) {
-    let clauses = directive.clauses.iter_mut().filter(|clause| clause.kind == ClauseKind::Map && clause.on_compute);
-    for item in clauses.flat_map(|clause| &mut clause.items) {
-        if let [.., before, Step { kind: StepKind::Index { extent: extent @ Extent::ToEnd, .. }, .. }] =
-            &mut item.steps[..]
-            && before.is_follow()
-        {
-            *extent = Extent::Empty;
-        }
     }
 }
 

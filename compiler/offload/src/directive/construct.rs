@@ -251,7 +251,7 @@ impl Construct {
 
 impl Directive {
     fn can_absorb(&self, inner: &Directive) -> bool {
-        if !self.innermost().row().followers.contains(&inner.leaves[0]) {
+        if inner.implied || !self.innermost().row().followers.contains(&inner.leaves[0]) {
             return false;
         }
         // These would be evaluated on the host, not where the program put them.

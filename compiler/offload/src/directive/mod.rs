@@ -3,6 +3,7 @@
 mod check;
 mod clause;
 mod construct;
+mod extents;
 mod item;
 mod leaf;
 mod matrix;
@@ -31,7 +32,7 @@ pub struct Directive {
     pub leaves: Vec<Leaf>,
     pub clauses: Vec<Clause>,
     pub span: Span,
-    /// The program did not write it: it stands for a plain loop in a `kernels` region.
+    /// The program did not write it: it stands for a plain loop in an OpenACC region.
     pub implied: bool,
 }
 

@@ -3,11 +3,14 @@
 //! Each parallel loop becomes a launch for many gangs, and the code between them a launch for one. A sequential loop
 //! round parallel ones runs on the host if it can. A loop that is parallel only if a test holds is launched twice: each
 //! kernel makes the test, and one of them does the work.
+//!
+//! A `parallel` region that leaves its gangs to the compiler is split the same way if it can be. Its loops then follow
+//! each other as they would on one gang, which many programs count on.
 
 use ferry_abi::entry::DATA_END;
 use ferry_ir::parallel::Levels;
 
-use super::levels::{Verdict, Verdicts};
+use super::levels::{Verdict, Verdicts, why_in_order};
 use super::probe::Guard;
 use crate::build::Emitter;
 use crate::directive::{Body, Clause, ClauseKind, Construct, CountedLoop, Directive, Item, Leaf};
@@ -21,10 +24,16 @@ enum Step {
 }
 
 struct Launch {
-    /// A `kernels` or `kernels loop` construct with none of the original's own clauses.
+    /// A compute construct, combined with its loop if it is one, with none of the original's own clauses.
     construct: Construct,
     verdicts: Verdicts,
     guard: Guard,
+}
+
+impl Launch {
+    fn has_gangs(&self) -> bool {
+        self.verdicts.is_independent(&self.construct)
+    }
 }
 
 impl Step {
@@ -39,19 +48,54 @@ impl Step {
 
 impl Emitter<'_> {
     pub fn kernels(&mut self, region: &Construct) {
-        let is_own = |clause: &&Clause| !clause.leaves.has(Leaf::AccLoop);
-        let clauses: Vec<Clause> = region.directive.clauses.iter().filter(is_own).cloned().collect();
         let steps = match region.body {
             Body::Block(body) => {
                 self.split(region, body, &[]).unwrap_or_else(|| vec![self.one_gang(region, vec![body])])
             }
             _ => {
                 let mut nest = region.clone();
-                nest.directive.clauses.retain(|clause| !is_own(&clause));
+                nest.directive.clauses.retain(|clause| clause.leaves.has(Leaf::AccLoop));
                 vec![self.loop_step(region, &nest, &[])]
             }
         };
-        if let [Step::Launch(only)] = &steps[..]
+        self.run_split(region, &steps);
+    }
+
+    /// Says whether it has built the region.
+    pub fn split_parallel(&mut self, region: &Construct) -> bool {
+        let is_open = !region
+            .directive
+            .clauses
+            .iter()
+            .any(|clause| clause.kind.privatises() || clause.kind == ClauseKind::NumTeams)
+            && !region.body_uses.routine_levels.contains(Levels::TEAM);
+        let Body::Block(body) = region.body else { return false };
+        let Some(steps) = is_open.then(|| self.split(region, body, &[])).flatten() else { return false };
+        let launches: Vec<&Launch> = steps.iter().flat_map(Step::launches).collect();
+        let mut loses_value = |launch: &&Launch| {
+            let Construct { directive, body_uses, outer_uses, .. } = &launch.construct;
+            let is_result =
+                |variable| directive.items(ClauseKind::Reduction).any(|item| item.variable() == Some(variable));
+            let mut written =
+                outer_uses.variables.keys().filter(|&&variable| body_uses.writes(variable) && !is_result(variable));
+            written.any(|&variable| match self.facts().shape_of(variable).is_aggregate() {
+                true => !region.outer_uses.variables.contains_key(&variable),
+                false => !self.is_mapped(region, variable),
+            })
+        };
+        let has_order = launches.len() > 1 || steps.iter().any(|step| matches!(step, Step::Repeat(..)));
+        let is_split =
+            has_order && launches.iter().any(|launch| launch.has_gangs()) && !launches.iter().any(&mut loses_value);
+        if is_split {
+            self.run_split(region, &steps);
+        }
+        is_split
+    }
+
+    fn run_split(&mut self, region: &Construct, steps: &[Step]) {
+        let is_own = |clause: &&Clause| !clause.leaves.has(Leaf::AccLoop);
+        let clauses: Vec<Clause> = region.directive.clauses.iter().filter(is_own).cloned().collect();
+        if let [Step::Launch(only)] = steps
             && only.guard.tests.is_empty()
         {
             return self.launch_step(only, &clauses);
@@ -59,14 +103,14 @@ impl Emitter<'_> {
         self.context().frame.destination = Some(self.destination(&region.directive));
         let directive = Directive {
             leaves: vec![Leaf::Data],
-            clauses: self.with_implicit_data(region, &clauses, &steps),
+            clauses: self.with_implicit_data(region, &clauses, steps),
             ..region.directive
         };
         let data = self.open_data(&Construct { directive, ..region.clone() });
         let is_for_launches = |clause: &&Clause| {
             matches!(clause.kind, ClauseKind::NumTeams | ClauseKind::NumThreads | ClauseKind::VectorLength)
         };
-        self.run_steps(&steps, &clauses.iter().filter(is_for_launches).cloned().collect::<Vec<_>>());
+        self.run_steps(steps, &clauses.iter().filter(is_for_launches).cloned().collect::<Vec<_>>());
         data.into_iter().for_each(|data| self.perform(DATA_END, &[data]));
     }
 
@@ -126,7 +170,8 @@ impl Emitter<'_> {
     }
 
     fn loop_step(&mut self, region: &Construct, inner: &Construct, counters: &[Var]) -> Step {
-        let directive = Directive { leaves: vec![Leaf::Kernels, Leaf::AccLoop], ..inner.directive.clone() };
+        let directive =
+            Directive { leaves: vec![region.directive.leaves[0], Leaf::AccLoop], ..inner.directive.clone() };
         let statement = match &inner.body {
             Body::Nest(nest) => vec![nest.statement],
             _ => Vec::new(),
@@ -135,7 +180,7 @@ impl Emitter<'_> {
         let Some([level]) = inner.nest().map(|nest| &nest.loops[..]) else { return Step::Launch(launch) };
         let reason = match launch.verdicts.of.get(&statement[0]) {
             Some(Verdict::Sequential(reason)) => reason.clone(),
-            _ if inner.directive.says(ClauseKind::Seq) => "it is marked 'seq'".to_owned(),
+            _ if inner.directive.says(ClauseKind::Seq) => why_in_order(&inner.directive).to_owned(),
             _ => return Step::Launch(launch),
         };
         let (header, counter) = (level.header, level.header.variable);
@@ -148,13 +193,7 @@ impl Emitter<'_> {
             && !launch.construct.outer_uses.variables.contains_key(&counter);
         let inside =
             if can_run_on_host { self.split(region, level.body, &[counters, &[counter]].concat()) } else { None };
-        let has_gangs = |steps: &Vec<Step>| {
-            steps
-                .iter()
-                .flat_map(Step::launches)
-                .any(|launch| !launch.verdicts.levels(&launch.construct, Levels::LANE, self.facts()).taken.is_empty())
-        };
-        match inside.filter(has_gangs) {
+        match inside.filter(|steps| steps.iter().flat_map(Step::launches).any(Launch::has_gangs)) {
             Some(steps) => Step::Repeat(header, reason, steps),
             None => Step::Launch(launch),
         }
@@ -163,7 +202,7 @@ impl Emitter<'_> {
     fn one_gang(&mut self, region: &Construct, statements: Vec<Stmt>) -> Step {
         let mut uses = Uses::default();
         statements.iter().for_each(|&statement| uses.merge(&self.facts().uses(Code::Stmt(statement))));
-        let directive = Directive { leaves: vec![Leaf::Kernels], clauses: Vec::new(), ..region.directive };
+        let directive = Directive { leaves: vec![region.directive.leaves[0]], clauses: Vec::new(), ..region.directive };
         Step::Launch(self.judged(directive, Body::Sections(statements.clone()), uses, &statements))
     }
 
@@ -204,7 +243,8 @@ impl Emitter<'_> {
                 Shape::Array(_) | Shape::Record => default.is_none(),
                 Shape::Pointer(_) => false,
                 _ => {
-                    default != Some("none")
+                    region.directive.has(Leaf::Kernels)
+                        && default != Some("none")
                         && launches.iter().any(|launch| {
                             launch.construct.body_uses.writes(variable)
                                 && launch.construct.outer_uses.variables.contains_key(&variable)

@@ -48,6 +48,10 @@ pub(crate) fn stated_levels(directive: &Directive) -> Levels {
     kinds.into_iter().filter(|&(kind, _)| directive.says(kind)).map(|(_, level)| level).collect()
 }
 
+pub(crate) fn why_in_order(sequential: &Directive) -> &'static str {
+    if sequential.implied { "it has no 'loop' directive" } else { "it is marked 'seq'" }
+}
+
 impl Verdicts {
     pub fn is_auto(&self, directive: &Directive) -> bool {
         let is_stated = directive.says(ClauseKind::Seq) || directive.says(ClauseKind::Independent);

@@ -2,7 +2,7 @@
 
 use ferry_ir::parallel::{Family, LanePromise, Levels};
 
-use super::levels::{Verdict, below, stated_levels};
+use super::levels::{Verdict, below, stated_levels, why_in_order};
 use crate::build::Emitter;
 use crate::build::emitter::Storage;
 use crate::build::loops::Space;
@@ -96,7 +96,7 @@ impl Emitter<'_> {
                 format!("{}, unless a test at run time finds that {reason}", names.join(", "))
             }
             _ if !levels.is_empty() => names.join(", "),
-            _ if construct.directive.says(ClauseKind::Seq) => "it is marked 'seq'".to_owned(),
+            _ if construct.directive.says(ClauseKind::Seq) => why_in_order(&construct.directive).to_owned(),
             _ if !verdicts.is_independent(construct) => {
                 "outside a compute construct, 'auto' is not analysed".to_owned()
             }

@@ -21,6 +21,9 @@ impl Emitter<'_> {
     /// `parallel` and `serial`.
     pub fn acc_region(&mut self, construct: &Construct) {
         let is_serial = construct.directive.has(Leaf::Serial);
+        if !is_serial && self.split_parallel(construct) {
+            return;
+        }
         let verdicts = if is_serial { Verdicts::default() } else { self.judge(construct).0.without_tests() };
         self.launch_gangs(construct, verdicts, None);
     }
@@ -190,7 +193,7 @@ impl Emitter<'_> {
     }
 
     /// Whether the region works on the device's one copy of a scalar.
-    fn is_mapped(&mut self, construct: &Construct, variable: Var) -> bool {
+    pub fn is_mapped(&mut self, construct: &Construct, variable: Var) -> bool {
         let directive = &construct.directive;
         let data_clauses = directive.clauses.iter().filter(|clause| clause_flags(directive, clause).is_some());
         data_clauses.flat_map(|clause| &clause.items).any(|item| item.variable() == Some(variable) && item.is_whole())
