@@ -7,7 +7,7 @@ use ferry_offload::directive::{self as model, Association, Body, Clause, ClauseK
 use ferry_preprocessor::{Punct, TokenKind};
 
 use super::pattern::{has_jumps, sole_statement, statements_of};
-use super::{Construct, atomic, loops};
+use super::{Construct, atomic, loops, recurrence};
 use crate::parse::{Parse, Parser, Reported};
 use crate::tree::*;
 
@@ -45,9 +45,34 @@ impl Parser<'_> {
             return Ok(statement);
         }
         Ok(match self.body(&directive, statement) {
-            Ok(body) => self.construct(directive, body),
+            Ok(body) => self.construct(self.heeding_recurrences(directive, &body), body),
             Err(Reported) => statement,
         })
+    }
+
+    /// An OpenACC loop that names no level may run in order (OpenACC 3.3, 2.9), so it does if it plainly must.
+    fn heeding_recurrences(&self, mut directive: Directive, body: &Body) -> Directive {
+        use ClauseKind::{Auto, Gang, Independent, NumTeams, Seq, Vector, Worker};
+        let is_stated =
+            [Auto, Gang, Independent, NumTeams, Seq, Vector, Worker].into_iter().any(|kind| directive.says(kind));
+        let mut leaves = self.unit.directives.enclosing.iter().flatten().chain(&directive.leaves);
+        let is_open = directive.has(Leaf::AccLoop)
+            && !is_stated
+            && !leaves.any(|leaf| matches!(leaf, Leaf::Kernels | Leaf::Serial));
+        let (Body::Nest(nest), true) = (body, is_open) else { return directive };
+        let listed =
+            directive.clauses.iter().filter(|clause| clause.kind.privatises()).flat_map(|clause| &clause.items);
+        let private: Vec<VarId> = listed.filter_map(|item| item.variable()).map(Into::into).collect();
+        let found = nest
+            .loops
+            .iter()
+            .find_map(|level| recurrence::find(&self.unit, &level.header, level.body.into(), &private));
+        if let Some((array, span)) = found {
+            let reason =
+                format!("one iteration reads the element of '{}' that another writes", self.unit.var_name(array));
+            directive.clauses.push(Clause { names: vec![(reason, span)], ..Clause::implied(Seq, Vec::new(), span) });
+        }
+        directive
     }
 
     fn note_listed(&mut self, directive: &Directive) {

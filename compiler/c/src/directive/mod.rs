@@ -8,6 +8,7 @@ mod flow;
 mod loops;
 pub(crate) mod lower;
 mod pattern;
+mod recurrence;
 mod syntax;
 mod uses;
 mod variant;

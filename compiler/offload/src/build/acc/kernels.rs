@@ -30,6 +30,10 @@ struct Launch {
     guard: Guard,
 }
 
+fn is_the_loops(clause: &Clause) -> bool {
+    clause.leaves.has(Leaf::AccLoop) || clause.kind == ClauseKind::Seq
+}
+
 impl Launch {
     fn has_gangs(&self) -> bool {
         self.verdicts.is_independent(&self.construct)
@@ -49,14 +53,10 @@ impl Step {
 impl Emitter<'_> {
     pub fn kernels(&mut self, region: &Construct) {
         let steps = match region.body {
-            Body::Block(body) => {
+            Body::Block(body) if !region.directive.has(Leaf::AccLoop) => {
                 self.split(region, body, &[]).unwrap_or_else(|| vec![self.one_gang(region, vec![body])])
             }
-            _ => {
-                let mut nest = region.clone();
-                nest.directive.clauses.retain(|clause| clause.leaves.has(Leaf::AccLoop));
-                vec![self.loop_step(region, &nest, &[])]
-            }
+            _ => vec![self.own_loop_step(region)],
         };
         self.run_split(region, &steps);
     }
@@ -69,8 +69,14 @@ impl Emitter<'_> {
             .iter()
             .any(|clause| clause.kind.privatises() || clause.kind == ClauseKind::NumTeams)
             && !region.body_uses.routine_levels.contains(Levels::TEAM);
-        let Body::Block(body) = region.body else { return false };
-        let Some(steps) = is_open.then(|| self.split(region, body, &[])).flatten() else { return false };
+        let steps = match region.body {
+            Body::Block(body) if is_open && !region.directive.has(Leaf::AccLoop) => self.split(region, body, &[]),
+            Body::Nest(_) if is_open && region.directive.says(ClauseKind::Seq) => {
+                Some(vec![self.own_loop_step(region)])
+            }
+            _ => None,
+        };
+        let Some(steps) = steps else { return false };
         let launches: Vec<&Launch> = steps.iter().flat_map(Step::launches).collect();
         let mut loses_value = |launch: &&Launch| {
             let Construct { directive, body_uses, outer_uses, .. } = &launch.construct;
@@ -93,8 +99,8 @@ impl Emitter<'_> {
     }
 
     fn run_split(&mut self, region: &Construct, steps: &[Step]) {
-        let is_own = |clause: &&Clause| !clause.leaves.has(Leaf::AccLoop);
-        let clauses: Vec<Clause> = region.directive.clauses.iter().filter(is_own).cloned().collect();
+        let clauses: Vec<Clause> =
+            region.directive.clauses.iter().filter(|clause| !is_the_loops(clause)).cloned().collect();
         if let [Step::Launch(only)] = steps
             && only.guard.tests.is_empty()
         {
@@ -167,6 +173,12 @@ impl Emitter<'_> {
                     && (is_steady && is_unmapped || self.facts().has(*variable, Traits::CONSTANT | Traits::HIDDEN))
         };
         !uses.impure && uses.variables.keys().all(is_on_host)
+    }
+
+    fn own_loop_step(&mut self, combined: &Construct) -> Step {
+        let mut nest = combined.clone();
+        nest.directive.clauses.retain(is_the_loops);
+        self.loop_step(combined, &nest, &[])
     }
 
     fn loop_step(&mut self, region: &Construct, inner: &Construct, counters: &[Var]) -> Step {

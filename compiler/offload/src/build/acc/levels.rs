@@ -48,8 +48,17 @@ pub(crate) fn stated_levels(directive: &Directive) -> Levels {
     kinds.into_iter().filter(|&(kind, _)| directive.says(kind)).map(|(_, level)| level).collect()
 }
 
-pub(crate) fn why_in_order(sequential: &Directive) -> &'static str {
-    if sequential.implied { "it has no 'loop' directive" } else { "it is marked 'seq'" }
+/// The reason for a `seq` clause that the front end added on finding a dependence.
+pub(crate) fn found_dependence(directive: &Directive) -> Option<&str> {
+    Some(&directive.clause(ClauseKind::Seq)?.names.first()?.0)
+}
+
+pub(crate) fn why_in_order(sequential: &Directive) -> &str {
+    found_dependence(sequential).unwrap_or(if sequential.implied {
+        "it has no 'loop' directive"
+    } else {
+        "it is marked 'seq'"
+    })
 }
 
 impl Verdicts {

@@ -3,7 +3,7 @@
 use ferry_ir::parallel::{Family, LanePromise, Levels};
 use ferry_ir::{BinaryOp, Type, Value};
 
-use super::levels::{LoopLevels, Verdicts};
+use super::levels::{LoopLevels, Verdicts, found_dependence};
 use super::probe::Guard;
 use crate::build::Emitter;
 use crate::build::data::maps::clause_flags;
@@ -35,6 +35,7 @@ impl Emitter<'_> {
             Leaf::Serial => Levels::empty(),
             // Only a launch's own loop may have gangs: they cannot wait for each other.
             Leaf::Kernels if !verdicts.is_independent(construct) => Levels::THREAD | Levels::LANE,
+            _ if !verdicts.is_independent(construct) && needs_one_gang(construct) => Levels::THREAD | Levels::LANE,
             _ => Levels::all(),
         };
         let loops = gang_level_loops(construct, free, &verdicts, self.facts());
@@ -233,6 +234,16 @@ fn gang_privates(construct: &Construct, facts: &dyn Facts) -> Vec<Private> {
     let mut privates = Private::all(construct, facts);
     privates.retain(|private| private.start == Start::Original || !construct.directive.has(Leaf::AccLoop));
     privates
+}
+
+/// Whether a loop that was written to be shared out must run in order, and nothing asks for gangs by name.
+fn needs_one_gang(region: &Construct) -> bool {
+    let anywhere = |test: &dyn Fn(&Construct) -> bool| test(region) || region.body_uses.holds(test);
+    let asks_for_gangs =
+        |inner: &Construct| inner.directive.says(ClauseKind::Gang) || inner.directive.says(ClauseKind::NumTeams);
+    let is_in_order = |inner: &Construct| found_dependence(&inner.directive).is_some();
+    (is_in_order(region) || region.body_uses.nested.iter().any(|inner| is_in_order(inner)))
+        && !anywhere(&asks_for_gangs)
 }
 
 fn gangs(levels: Levels) -> Members {
