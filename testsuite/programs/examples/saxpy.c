@@ -1,0 +1,3 @@
+// The example checks its own sum.
+// flags: -fopenacc -Wall -Wextra -Werror
+#include "../../../examples/saxpy.c"
