@@ -3,9 +3,9 @@
 use ferry_ir::{Attributes, Body, EntitySet, FuncId, Module, Slot, verify_body};
 
 use crate::context::Context;
-use crate::flow::{constants, dead_code, selects, tables, tail_recursion, threading, tidy};
+use crate::flow::{constants, dead_code, ranges, selects, tables, tail_recursion, threading, tidy};
 use crate::inline::{self, Callees, calls_returns_twice};
-use crate::loops::{has_cycle, hoist, rotate, sink, sink_stores, strength, unroll};
+use crate::loops::{has_cycle, hoist, rotate, sink, sink_stores, strength, unroll, widen};
 use crate::memory::{dead_stores, promote, split};
 use crate::{Failure, Options, Target, attributes, division, simplify};
 
@@ -96,11 +96,12 @@ impl<'a> Pipeline<'a> {
         }
         let switched = self.run("tables", tables::run)?;
         let dropped = self.run("dead stores", dead_stores::run)?;
+        let merged = self.cx.target.is_scalar() && self.run("ranges", ranges::run)?;
         let divided = self.run("division", division::run)?;
         if divided {
             self.run("simplify", simplify::values)?;
         }
-        if switched || dropped || divided {
+        if switched || dropped || merged || divided {
             self.sweep()?;
             self.body.compact();
         }
@@ -118,6 +119,10 @@ impl<'a> Pipeline<'a> {
                 self.run("simplify", simplify::values)?;
                 self.run("dead code", dead_code::run)?;
                 self.run("hoist", hoist::run)?;
+            }
+            if self.cx.target.is_scalar() && self.run("widen", widen::run)? {
+                self.run("simplify", simplify::values)?;
+                self.run("dead code", dead_code::run)?;
             }
             self.run("sink", sink::run)?;
             self.run("tidy", tidy::run)?;

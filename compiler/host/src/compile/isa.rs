@@ -2,7 +2,7 @@
 
 use cranelift_codegen::isa::{self, OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
-use ferry_ir::Body;
+use ferry_ir::{Block, Body, SecondaryMap};
 
 use crate::{Features, Options};
 
@@ -12,8 +12,9 @@ pub struct Isas {
     thorough: Option<OwnedTargetIsa>,
 }
 
-/// The backtracking allocator's time grows with the square of a variable's uses.
+/// The backtracking allocator's time grows with the square of a variable's uses, and of the values that merge in it.
 const MAX_THOROUGH_BLOCKS: usize = 16_000;
+const MAX_THOROUGH_MERGE: u32 = 3000;
 
 const FEATURE_FLAGS: &[(Features, &str)] = &[
     (Features::SSE3, "has_sse3"),
@@ -42,10 +43,17 @@ impl Isas {
 
     pub fn for_function(&self, body: &Body) -> &dyn TargetIsa {
         match &self.thorough {
-            Some(thorough) if body.layout.len() <= MAX_THOROUGH_BLOCKS => &**thorough,
+            Some(thorough) if !is_huge(body) => &**thorough,
             _ => &*self.quick,
         }
     }
+}
+
+fn is_huge(body: &Body) -> bool {
+    let mut merged = SecondaryMap::<Block, u32>::new();
+    let edges = body.layout.iter().flat_map(|&block| body.blocks[block].terminator.edges());
+    edges.filter(|edge| !edge.args.is_empty()).for_each(|edge| merged[edge.to] += 1);
+    body.layout.len() > MAX_THOROUGH_BLOCKS || merged.values().any(|&count| count > MAX_THOROUGH_MERGE)
 }
 
 fn build(features: Features, allocator: &str) -> OwnedTargetIsa {

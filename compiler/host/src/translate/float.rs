@@ -154,7 +154,11 @@ impl Translator<'_> {
         }
         let [a, b, c] = self.operands(args);
         let product = self.arithmetic(BinaryOp::FMul, ty, a, b);
-        self.arithmetic(BinaryOp::FAdd, ty, product, c)
+        // The result takes the first operand's register, which suits a running sum. The second may stay in memory.
+        let is_load = self.body.defining_inst(args[2]).is_some_and(|inst| matches!(inst.op, ferry_ir::Op::Load(_)));
+        let (first, second) =
+            if is_load || self.body.as_constant(args[2]).is_some() { (product, c) } else { (c, product) };
+        self.arithmetic(BinaryOp::FAdd, ty, first, second)
     }
 
     pub fn float_compare(&mut self, condition: Condition, ty: Type, a: clif::Value, b: clif::Value) -> clif::Value {

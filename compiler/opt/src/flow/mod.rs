@@ -2,6 +2,7 @@
 
 pub mod constants;
 pub mod dead_code;
+pub mod ranges;
 pub mod selects;
 pub mod tables;
 pub mod tail_recursion;

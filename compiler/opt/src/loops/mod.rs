@@ -6,6 +6,7 @@ pub mod sink;
 pub mod sink_stores;
 pub mod strength;
 pub mod unroll;
+pub mod widen;
 
 use ferry_ir::analysis::{Cfg, Dominators, LoopForest, LoopId};
 use ferry_ir::*;

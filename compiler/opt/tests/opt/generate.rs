@@ -129,6 +129,17 @@ impl Generator<'_> {
         if self.random.below(5) == 0 {
             let (value, edges) = (self.expression(I8, 1), vec![first.into(), second.into(), join.into()]);
             self.b.terminate(Terminator::Switch { value, cases: vec![(0, 0), (1, 100)], edges });
+        } else if self.random.below(5) == 0 {
+            let (ty, between) = (self.random.pick(&TYPES), self.b.add_block());
+            let (value, orders) =
+                (self.expression(ty, 1), self.random.pick(&[[SLt, SLe, SGt, SGe], [ULt, ULe, UGt, UGe]]));
+            for onward in [between, first] {
+                let limit = self.constant(ty);
+                let condition = self.b.compare(self.random.pick(&orders), value, limit);
+                let [a, b] = self.random.pick(&[[onward, second], [second, onward]]);
+                self.b.branch(condition, a, b);
+                self.b.switch_to(between);
+            }
         } else {
             let condition = self.condition(2);
             self.b.branch(condition, first, self.random.pick(&[second, join]));
