@@ -38,6 +38,7 @@ pub struct Code {
     environment: Option<u64>,
     server: Option<Server>,
     has_large_stack: bool,
+    has_large_heap: bool,
 }
 
 pub struct Module {
@@ -100,13 +101,6 @@ impl State {
     /// Brings the device's variables and modules in line with the registered images.
     pub(super) fn catch_up(&mut self, queue: QueueId) -> Result<()> {
         let (generation, images) = registry::snapshot()?;
-        let is_malloc = |symbol: &image::Symbol| symbol.name == DRIVER_FUNCTIONS[0].0;
-        let allocates = || images.iter().any(|image| image.manifest.symbols.iter().any(is_malloc));
-        if self.code.generation.is_none()
-            && let Some(bytes) = self.setup.settings.heap_bytes.or_else(|| allocates().then_some(HEAP_BYTES))
-        {
-            kernels_of(self.work.device)?.set_limit(Limit::Heap, bytes)?;
-        }
         let only_in = |these: &[Arc<Loaded>], those: &[Arc<Loaded>]| -> Vec<Arc<Loaded>> {
             let ids: FxHashSet<u64> = those.iter().map(|image| image.id).collect();
             these.iter().filter(|image| !ids.contains(&image.id)).cloned().collect()
@@ -128,6 +122,12 @@ impl State {
     }
 
     fn meet_requirements(&mut self, image: &Loaded) -> Result<()> {
+        // The driver fixes the heap's size at the first kernel that allocates.
+        let allocates = image.manifest.symbols.iter().any(|symbol| symbol.name == DRIVER_FUNCTIONS[0].0);
+        if allocates && !std::mem::replace(&mut self.code.has_large_heap, true) {
+            let bytes = self.setup.settings.heap_bytes.unwrap_or(HEAP_BYTES);
+            kernels_of(self.work.device)?.set_limit(Limit::Heap, bytes)?;
+        }
         if image.requires.contains(Requires::UNIFIED_SHARED_MEMORY) && !self.setup.shares_memory {
             let file = image.manifest.files.first().map_or("a library", String::as_str);
             return Err(error!(
