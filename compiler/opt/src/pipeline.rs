@@ -5,7 +5,7 @@ use ferry_ir::{Attributes, Body, EntitySet, FuncId, Module, Slot, verify_body};
 use crate::context::Context;
 use crate::flow::{constants, dead_code, ranges, selects, tables, tail_recursion, threading, tidy};
 use crate::inline::{self, Callees, calls_returns_twice};
-use crate::loops::{has_cycle, hoist, rotate, sink, sink_stores, strength, unroll, widen};
+use crate::loops::{has_cycle, hoist, recurrences, rotate, sink, sink_stores, strength, unroll, widen};
 use crate::memory::{dead_stores, promote, split};
 use crate::{Failure, Options, Target, attributes, division, simplify};
 
@@ -111,6 +111,10 @@ impl<'a> Pipeline<'a> {
     /// Makes loops fast, and past recognition.
     pub fn tune_loops(mut self) -> Outcome {
         if self.cx.level >= 2 && self.cx.target != Target::Lanes && has_cycle(self.body) {
+            if self.run("recurrences", recurrences::run)? {
+                self.run("simplify", simplify::values)?;
+                self.run("dead code", dead_code::run)?;
+            }
             if self.run("unroll partly", unroll::partly)? {
                 self.run("tidy", tidy::run)?;
                 self.scalars()?;

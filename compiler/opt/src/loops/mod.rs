@@ -1,6 +1,7 @@
 //! Passes over loops, and what they share.
 
 pub mod hoist;
+pub mod recurrences;
 pub mod rotate;
 pub mod sink;
 pub mod sink_stores;

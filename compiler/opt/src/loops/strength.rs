@@ -20,10 +20,24 @@ const MAX_STREAMS: usize = 24;
 
 /// The accesses whose addresses are `root + start + stride * iteration`, each plus a constant.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Stream {
-    stride: Polynomial<Atom>,
+pub struct Stream {
+    pub stride: Polynomial<Atom>,
     root: Value,
     start: Polynomial<Atom>,
+}
+
+impl Stream {
+    pub fn first_address(&self, builder: &mut Builder) -> Value {
+        let start = build_invariant(builder, &self.start);
+        builder.ptr_add(self.root, start)
+    }
+}
+
+fn build_invariant(builder: &mut Builder, polynomial: &Polynomial<Atom>) -> Value {
+    affine::build(builder, polynomial, |builder, atom| match atom {
+        Atom::Opaque(value, reading) => affine::widen(builder, value, reading),
+        Atom::Iteration(_) => unreachable!("streams are made of values from outside the loop"),
+    })
 }
 
 type Streams = BTreeMap<Stream, Vec<(Inst, i128)>>;
@@ -63,7 +77,8 @@ fn streams(cx: &Context, evolution: &mut Evolution, id: LoopId) -> Streams {
     streams
 }
 
-fn stream_of(evolution: &mut Evolution, id: LoopId, address: Value) -> Option<(Stream, i128)> {
+/// The stream that an address belongs to, and its constant.
+pub fn stream_of(evolution: &mut Evolution, id: LoopId, address: Value) -> Option<(Stream, i128)> {
     let (stride, first) = evolution.of(address, Reading::Signed).split(Atom::Iteration(id));
     let is_fixed = |atom| matches!(atom, Atom::Opaque(..)) && !evolution.varies_in(id, atom);
     (stride.as_constant() != Some(0) && stride.variables().chain(first.variables()).all(is_fixed)).then_some(())?;
@@ -137,7 +152,7 @@ impl Rewriter<'_> {
     fn with_shared_offset<'s>(&mut self, streams: impl Iterator<Item = &'s Stream>) -> Vec<Value> {
         let mut offset = None;
         let pointer = |stream: &Stream| {
-            let (first, zero) = (self.first_address(stream), self.builder.int(Type::I64, 0));
+            let (first, zero) = (stream.first_address(self.before_loop()), self.builder.int(Type::I64, 0));
             let offset = *offset.get_or_insert_with(|| self.carry(zero, &stream.stride));
             self.builder.switch_to(self.top);
             self.builder.ptr_add(first, offset)
@@ -151,11 +166,11 @@ impl Rewriter<'_> {
         let pointer = |stream: &'s Stream| {
             let pointer = match previous {
                 None => {
-                    let first = self.first_address(stream);
+                    let first = stream.first_address(self.before_loop());
                     self.carry(first, &stream.stride)
                 }
                 Some((before, pointer)) => {
-                    let gap = self.invariant(&stream.start.minus(&before.start));
+                    let gap = build_invariant(self.before_loop(), &stream.start.minus(&before.start));
                     self.builder.switch_to(self.top);
                     self.builder.ptr_add(pointer, gap)
                 }
@@ -165,22 +180,14 @@ impl Rewriter<'_> {
         streams.map(pointer).collect()
     }
 
-    fn first_address(&mut self, stream: &Stream) -> Value {
-        let start = self.invariant(&stream.start);
-        self.builder.ptr_add(stream.root, start)
-    }
-
-    fn invariant(&mut self, polynomial: &Polynomial<Atom>) -> Value {
+    fn before_loop(&mut self) -> &mut Builder {
         (self.builder.block, self.builder.loc) = (self.preheader, self.builder.body.blocks[self.preheader].loc);
-        affine::build(self.builder, polynomial, |builder, atom| match atom {
-            Atom::Opaque(value, reading) => affine::widen(builder, value, reading),
-            Atom::Iteration(_) => unreachable!("streams are made of values from outside the loop"),
-        })
+        self.builder
     }
 
     /// A new parameter of the header that starts as `first` and grows by `stride`.
     fn carry(&mut self, first: Value, stride: &Polynomial<Atom>) -> Value {
-        let stride = self.invariant(stride);
+        let stride = build_invariant(self.before_loop(), stride);
         let builder = &mut *self.builder;
         let param = builder.body.add_param(self.header, builder.ty(first));
         builder.body.blocks[self.preheader].terminator.edges_mut()[0].args.push(first);

@@ -180,7 +180,11 @@ impl Generator<'_> {
         self.b.branch(more, first, exit);
         self.b.switch_to(first);
         self.loops.push((counter, latch, exit));
-        (0..2).for_each(|_| self.statement(depth));
+        if self.random.below(3) == 0 {
+            self.recurrence(counter);
+        } else {
+            (0..2).for_each(|_| self.statement(depth));
+        }
         self.loops.pop();
         self.b.jump(latch);
         self.b.switch_to(latch);
@@ -190,6 +194,23 @@ impl Generator<'_> {
         self.b.store(counter, next);
         self.b.jump(header);
         self.b.switch_to(exit);
+    }
+
+    /// One or two statements like `a[i + 1] = a[i] * 3 + x`.
+    fn recurrence(&mut self, counter: Value) {
+        let (ty, array, index) = (self.random.pick(&TYPES), self.random.pick(&self.arrays), self.b.load(I32, counter));
+        let index = self.b.resize(index, I64, true);
+        let offset = self.b.binary_imm(Mul, index, ty.bytes().into());
+        for _ in 0..=self.random.below(2) {
+            let [from, to] = [array, self.random.pick(&[array, array, array, self.arrays[2]])].map(|array| {
+                let element = self.b.ptr_add(array, offset);
+                self.b.offset(element, self.random.below(3) * u64::from(ty.bytes()))
+            });
+            let (old, added) = (self.b.load(ty, from), self.expression(ty, 0));
+            let scaled = self.b.binary_imm(Mul, old, 3);
+            let new = self.b.binary(Add, scaled, added);
+            self.b.store(to, new);
+        }
     }
 
     fn address(&mut self, bytes: u64) -> Value {
