@@ -81,6 +81,8 @@ typedef struct omp_depend_t { omp_uintptr_t __words[2]; } omp_depend_t;
 int omp_get_max_task_priority(void);
 int omp_in_explicit_task(void);
 int omp_in_final(void);
+int omp_is_free_agent(void);
+int omp_ancestor_is_free_agent(int level);
 void omp_fulfill_event(omp_event_handle_t);
 
 /* Giving resources back. */
@@ -236,7 +238,9 @@ typedef enum omp_alloctrait_key_t {
     omp_atk_fallback = 5,
     omp_atk_fb_data = 6,
     omp_atk_pinned = 7,
-    omp_atk_partition = 8
+    omp_atk_partition = 8,
+    omp_atk_pin_device = 9,
+    omp_atk_preferred_device = 10
 } omp_alloctrait_key_t;
 
 __extension__ typedef enum omp_alloctrait_value_t {

@@ -59,6 +59,7 @@ const OPENMP_HOST_ROUTINES: &[&str] = &[
     "omp_get_interop_type_desc", "omp_get_interop_rc_desc", "omp_init_allocator", "omp_destroy_allocator",
     "omp_set_default_allocator", "omp_get_default_allocator", "omp_alloc", "omp_aligned_alloc", "omp_calloc",
     "omp_aligned_calloc", "omp_realloc", "omp_free", "omp_control_tool", "omp_display_env",
+    "omp_is_free_agent", "omp_ancestor_is_free_agent",
 ];
 
 /// Defines C functions, each exported under its own name and with the prefix `ferry_`.

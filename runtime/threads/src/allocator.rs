@@ -29,8 +29,19 @@ const SPACES: [&str; 5] = [
     "omp_low_lat_mem_space",
 ];
 /// `omp_alloctrait_key_t`, by number.
-const KEYS: [&str; 9] =
-    ["", "sync_hint", "alignment", "access", "pool_size", "fallback", "fb_data", "pinned", "partition"];
+const KEYS: [&str; 11] = [
+    "",
+    "sync_hint",
+    "alignment",
+    "access",
+    "pool_size",
+    "fallback",
+    "fb_data",
+    "pinned",
+    "partition",
+    "pin_device",
+    "preferred_device",
+];
 /// `omp_alloctrait_value_t`, by number.
 #[rustfmt::skip]
 const VALUES: [&str; 19] = [
@@ -91,6 +102,7 @@ pub fn create(space: usize, traits: &[Trait]) -> usize {
             ("pinned", "true" | "false") => allocator.is_pinned = value == 1,
             ("sync_hint", "contended" | "uncontended" | "serialized" | "private")
             | ("access", "all" | "thread" | "pteam" | "cgroup")
+            | ("pin_device" | "preferred_device", _)
             | ("partition", "environment" | "nearest" | "blocked" | "interleaved") => {}
             _ => return NULL,
         }

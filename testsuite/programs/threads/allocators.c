@@ -21,6 +21,8 @@ int main(void)
     assert(!omp_calloc(SIZE_MAX / 2, 4, omp_default_mem_alloc));
     assert(omp_init_allocator(omp_default_mem_space, 1, &(omp_alloctrait_t){omp_atk_alignment, 3}) == omp_null_allocator);
 
+    assert(omp_init_allocator(omp_default_mem_space, 1, &(omp_alloctrait_t){omp_atk_preferred_device, 2}));
+
     omp_allocator_handle_t strict = pool(omp_atv_null_fb, 0), chained = pool(omp_atv_allocator_fb, strict);
     char *first = omp_calloc(600, 1, chained), *second = omp_aligned_alloc(4096, 600, chained);
     assert(first && (uintptr_t)first % 64 == 0 && first[599] == 0);

@@ -2,6 +2,7 @@
 // flags: -fopenmp
 // devices: host
 #include "check.h"
+#include <omp.h>
 #include <unistd.h>
 
 int main(void)
@@ -21,7 +22,7 @@ int main(void)
 #pragma omp task depend(inout: omp_all_memory)
         usleep(5000), total = set + other;
 #pragma omp task depend(inout: total)
-        total *= 10;
+        total *= 10 + omp_is_free_agent() + omp_ancestor_is_free_agent(1);
     }
     CHECK(total, 40);
     return failures != 0;

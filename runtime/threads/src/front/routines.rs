@@ -163,6 +163,15 @@ export_api! {
         current().task().is_final().into()
     }
 
+    /// Only a team's members run its tasks (OpenMP 6.0).
+    fn omp_is_free_agent() -> c_int {
+        0
+    }
+
+    fn omp_ancestor_is_free_agent(_level: c_int) -> c_int {
+        0
+    }
+
     fn omp_fulfill_event(event: Option<TaskRef>) {
         event.unwrap_or_else(|| fail("omp_fulfill_event was given an event that no 'detach' clause has set")).fulfil();
     }
