@@ -158,5 +158,5 @@ pub enum Cancel {
     Taskgroup = 8,
 }
 
-/// The version of OpenMP that the runtime implements: 5.2.
-pub const OPENMP_VERSION: u32 = 202111;
+/// The default value of `_OPENMP`.
+pub const OPENMP_VERSION: u32 = 201811;
