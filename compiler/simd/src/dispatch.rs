@@ -49,7 +49,7 @@ impl Dispatcher {
         builder.ret(&[]);
     }
 
-    /// Ends the current block. It goes on to the first of `onward` after a call, and to the second if there was none.
+    /// Ends the current block. It goes on to the first of `onward` if a version has run, and otherwise to the second.
     pub fn call_widest(
         &mut self,
         module: &mut Module,
@@ -62,11 +62,12 @@ impl Dispatcher {
         let types: Vec<Type> = args.iter().map(|&arg| builder.ty(arg)).collect();
         let mut level = None;
         self.choices += 1;
-        for Version { target, code } in versions {
+        for Version { target, code, may_decline } in versions {
             let suffix = if target.level == SimdLevel::Avx512 { "avx512" } else { "avx2" };
             let name = format!("{}.{suffix}.{}", module.functions[owner].symbol.name, self.choices);
             let symbol = Symbol { loc: builder.loc, ..internal(name) };
-            let version = module.functions.push(machine_function(symbol, Signature::of_scalars(&types, &[]), code));
+            let version =
+                module.functions.push(machine_function(symbol, Signature::of_scalars(&types, &[Type::I8]), code));
             let (run, next) = (builder.add_block(), builder.add_block());
             if target.level <= self.options.lowest {
                 builder.jump(run);
@@ -76,8 +77,13 @@ impl Dispatcher {
                 builder.branch(can_run, run, next);
             }
             builder.switch_to(run);
-            builder.effect(Op::Call(version), args);
-            builder.jump(onward[0]);
+            let done = builder.value(Op::Call(version), args, Type::I8);
+            if may_decline {
+                let done = builder.compare_imm(Condition::Ne, done, 0);
+                builder.branch(done, onward[0], onward[1]);
+            } else {
+                builder.jump(onward[0]);
+            }
             builder.switch_to(next);
         }
         builder.jump(onward[1]);

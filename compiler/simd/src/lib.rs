@@ -137,6 +137,7 @@ impl Target {
 struct Version {
     target: Target,
     code: MachineCode,
+    may_decline: bool,
 }
 
 /// The share of an innermost loop's time that lanes typically save.
@@ -241,7 +242,12 @@ fn remark(loc: Loc, text: String) -> Message {
 
 fn build(module: &Module, masked: &Body, shapes: &Shapes, target: Target) -> Result<Version, Refusal> {
     let body = expand::expand(module, masked, shapes, target);
-    Ok(Version { target, code: x86::compile(module, &body, &Shapes::new(module, &body), target)? })
+    let shapes = Shapes::new(module, &body);
+    Ok(Version {
+        target,
+        code: x86::compile(module, &body, &shapes, target)?,
+        may_decline: x86::may_decline(&body, &shapes),
+    })
 }
 
 fn describe(versions: &[Version]) -> String {

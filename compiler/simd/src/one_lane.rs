@@ -3,6 +3,7 @@
 use ferry_ir::parallel::LaneFunction;
 use ferry_ir::{Body, Module, Op, Type};
 
+use crate::plan::MAX_PRIVATE_BYTES;
 use crate::shape::{Shapes, is_once_for_all_lanes};
 use crate::tidy::Replacements;
 use crate::{SimdLevel, Target, Version, linearize, prepare};
@@ -39,7 +40,8 @@ pub fn with_fused_arithmetic(module: &Module, function: LaneFunction, folded: &B
             || matches!(data.op, Op::LoopMarker(_))
             || is_once_for_all_lanes(module, data)
     };
-    if !folded.live_insts().all(is_plain) {
+    if !folded.live_insts().all(is_plain) || folded.slots.values().map(|slot| slot.size).max() > Some(MAX_PRIVATE_BYTES)
+    {
         return None;
     }
     let mut body = prepare::prepare(module, folded, function.promise).ok()?.body;

@@ -15,7 +15,7 @@ use cost::{Burden, Costs};
 use pressure::Pressure;
 
 /// The most that all lanes' private variables may take of a thread's stack.
-const MAX_PRIVATE_BYTES: u64 = 256 << 10;
+pub const MAX_PRIVATE_BYTES: u64 = 256 << 10;
 pub const MAX_LANES: u32 = 64;
 /// The guess at how often a loop goes round.
 const TRIPS: f64 = 16.0;

@@ -122,7 +122,7 @@ impl regalloc2::Function for View<'_> {
     }
 
     fn is_ret(&self, inst: regalloc2::Inst) -> bool {
-        matches!(self.insts[inst.index()].exit, Some(Exit::Return | Exit::Trap))
+        matches!(self.insts[inst.index()].exit, Some(Exit::Return { .. } | Exit::Trap))
     }
 
     fn is_branch(&self, inst: regalloc2::Inst) -> bool {

@@ -60,7 +60,7 @@ impl CodeBuilder {
             let targets = match &mut block.exit {
                 Exit::Jump(to, _) => std::slice::from_mut(to),
                 Exit::Branch(_, targets) => targets,
-                Exit::Return | Exit::Trap => &mut [],
+                Exit::Return { .. } | Exit::Trap => &mut [],
             };
             targets.iter_mut().for_each(|to| *to = Block::new(self.places[to.index()].rank));
             blocks[place.rank] = block;

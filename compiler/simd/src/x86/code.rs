@@ -320,7 +320,10 @@ pub enum Exit {
     Jump(Block, Vec<VReg>),
     /// Goes to the first block if the test holds. Neither block has parameters, or any other predecessor.
     Branch(Box<Test>, [Block; 2]),
-    Return,
+    /// Tells the caller whether the function has done its work.
+    Return {
+        done: bool,
+    },
     #[default]
     Trap,
 }
@@ -330,7 +333,7 @@ impl Exit {
         match self {
             Exit::Jump(to, _) => std::slice::from_ref(to),
             Exit::Branch(_, targets) => targets,
-            Exit::Return | Exit::Trap => &[],
+            Exit::Return { .. } | Exit::Trap => &[],
         }
     }
 
@@ -338,7 +341,7 @@ impl Exit {
         let (operands, args): (&mut [Operand], &mut [VReg]) = match self {
             Exit::Branch(test, _) => (&mut test.step.operands, &mut []),
             Exit::Jump(_, args) => (&mut [], args),
-            Exit::Return | Exit::Trap => (&mut [], &mut []),
+            Exit::Return { .. } | Exit::Trap => (&mut [], &mut []),
         };
         operands.iter_mut().flat_map(Operand::uses_mut).map(|reg| &mut reg.vreg).chain(args)
     }

@@ -76,9 +76,10 @@ impl<'a> Emitter<'a> {
         assembler.instruction(Mnemonic::And, &[stack, Item::Immediate(-i64::from(align))]);
     }
 
-    fn epilogue(&mut self) {
+    fn epilogue(&mut self, done: bool) {
         let assembler = &mut self.assembler;
         let saved = MemoryOperand::with_base_displ(Register::RBP, -8 * self.saved.len() as i64);
+        assembler.instruction(Mnemonic::Mov, &[Register::EAX.into(), Item::Immediate(done.into())]);
         assembler.instruction(Mnemonic::Vzeroupper, &[]);
         assembler.instruction(Mnemonic::Lea, &[Register::RSP.into(), Item::Memory(saved, Extent::Implied)]);
         for &(saved, _) in self.saved.iter().rev() {
@@ -158,7 +159,7 @@ impl<'a> Emitter<'a> {
                 self.assembler.jump(flags.jump(), first.index());
                 last
             }
-            Exit::Return => return self.epilogue(),
+            Exit::Return { done } => return self.epilogue(*done),
             Exit::Trap => return self.assembler.bare(Code::Ud2),
         };
         if Some(last) != next {

@@ -48,7 +48,7 @@ class Loop:
         self.private = rng.choice(self.types) if rng.random() < 0.3 else None
         self.has_atomics = rng.random() < 0.15
         self.names = 0
-        self.budget = rng.choice([3, 6, 12, 24])
+        self.budget = rng.choice([0, 1, 3, 6, 12, 24])
 
     def name(self, prefix: str) -> str:
         self.names += 1
@@ -207,16 +207,17 @@ def functions(rng: random.Random, number: int) -> str:
     body = loop.body()
     inputs = ", ".join([*(f"in_{kind}[:3 * n]" for kind in loop.types), "cells[:3 * n]"])
     outputs = ", ".join([*(f"out_{kind}[:3 * n]" for kind in loop.types), "copies[:n]", "bins[:4]"])
-    clauses = "reduction(+: sum) reduction(max: most)"
+    clauses = "reduction(+: sum) reduction(max: most)" if "sum +=" in body or "most" in body else ""
     header = "for (int i = 0; i < n; i++) {"
     if rng.random() < 0.25:
         clauses += " collapse(2)"
         header = "for (int row = 0; row < n / width; row++) for (int column = 0; column < width; column++) {"
         header += " int i = row * width + column;"
-    return f"""
-static void parallel{number}(struct data *d) {{ OPEN(d);
+    directives = f"""
 #pragma acc parallel loop {clauses} copyin({inputs}) copy({outputs})
-#pragma omp target teams distribute parallel for simd {clauses} map(to: {inputs}) map({outputs})
+#pragma omp target teams distribute parallel for simd {clauses} map(to: {inputs}) map({outputs})"""
+    return f"""
+static void parallel{number}(struct data *d) {{ OPEN(d); {directives if rng.random() < 0.85 else ""}
 {header} {body} }}
 CLOSE(d); }}
 static void serial{number}(struct data *d) {{ OPEN(d);

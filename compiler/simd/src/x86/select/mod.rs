@@ -59,6 +59,9 @@ pub fn select(module: &Module, body: &Body, shapes: &Shapes, target: Target) -> 
     };
     selector.place_slots();
     selector.receive_params();
+    if super::may_decline(body, shapes) {
+        selector.decline_if_trapping();
+    }
     selector.function();
     Ok(selector.code.finish())
 }
@@ -114,6 +117,20 @@ impl<'a> Selector<'a> {
             let align = data.align.max(self.target.register_bytes(8));
             self.slots[slot] = self.code.buffer(data.size as u32 * copies, align).displacement;
         }
+    }
+
+    fn decline_if_trapping(&mut self) {
+        /// In MXCSR: the masks of "invalid operation", "divide by zero" and "overflow".
+        const MASKS: i64 = 1 << 7 | 1 << 9 | 1 << 10;
+        let place = self.code.buffer(4, 4);
+        self.code.effect(Mnemonic::Vstmxcsr, operands![place]);
+        let control = self.load_scalar(Type::I32, place);
+        let unmasked = self.code.update(Mnemonic::Not, control, &[]);
+        let test = Test { step: Step::new(Mnemonic::Test, operands![unmasked, MASKS]), holds: Flags::NotEqual };
+        let (entry, [traps, quiet]) = (self.code.current(), self.code.branch(test));
+        self.code.begin_after(traps, entry, true);
+        self.code.exit(Exit::Return { done: false });
+        self.code.begin_after(quiet, entry, false);
     }
 
     fn function(&mut self) {
@@ -180,7 +197,7 @@ impl<'a> Selector<'a> {
                 let test = self.test(*condition);
                 self.code.exit(Exit::Branch(Box::new(test), edges.each_ref().map(|edge| start(self, edge))));
             }
-            Terminator::Return(_) => self.code.exit(Exit::Return),
+            Terminator::Return(_) => self.code.exit(Exit::Return { done: true }),
             Terminator::Trap | Terminator::Unreachable | Terminator::Switch { .. } => self.code.exit(Exit::Trap),
         }
     }
