@@ -160,7 +160,7 @@ pub(crate) fn built_in(options: &Options) -> Vec<u8> {
         (!options.strict, "linux 1"),
         (!options.strict, "unix 1"),
         (options.openacc, "_OPENACC 202211"),
-        (options.openmp, "_OPENMP 202111"),
+        (options.openmp, "_OPENMP 201811"),
     ];
     conditional.iter().filter(|(holds, _)| *holds).for_each(|(_, definition)| text.define(&[definition]));
     text.0.into_bytes()

@@ -9,8 +9,7 @@ cmake -S . -B by-cmake
 cmake --build by-cmake
 by-cmake/sums
 
-# Older versions of Meson do not know the date of OpenMP 5.2.
-CFLAGS=-fopenmp-version=50 meson setup by-meson
+meson setup by-meson
 ninja -C by-meson
 by-meson/sums
 
