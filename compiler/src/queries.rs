@@ -2,7 +2,7 @@
 
 use crate::failure::Result;
 use crate::link::System;
-use crate::options::{self, Language, Options, Query};
+use crate::options::{Language, Options, Query};
 use crate::{images, runtime, tool};
 use ferry_preprocessor::IncludeDir;
 use std::path::PathBuf;
@@ -12,7 +12,7 @@ pub const TARGET: &str = "x86_64-linux-gnu";
 
 pub fn answer(query: &Query, options: &Options) -> Result<String> {
     let line = match query {
-        Query::Help => options::help(),
+        Query::Manual(manual) => manual.text(),
         // Meson takes these words as the sign of a compiler with GCC's options.
         Query::Version => format!(
             "ferrycc (Ferry) {}\nIt takes the options of the Free Software Foundation's GCC, but is not GCC.",

@@ -2,6 +2,7 @@
 
 mod cpu;
 mod files;
+mod manual;
 mod parse;
 mod phases;
 mod table;
@@ -9,7 +10,6 @@ mod values;
 mod warning_names;
 
 pub use files::{Input, Language, Source};
-pub use parse::help;
 pub use phases::with_variable;
 
 use cpu::Cpu;
@@ -17,6 +17,7 @@ use ferry_host::StackProtector;
 use ferry_ir::Visibility;
 use ferry_preprocessor::{MacroOption, PrefixMap, Standard};
 use ferry_source::{DiagnosticOptions, Warning, WarningLevel};
+use manual::Manual;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -101,7 +102,7 @@ pub enum Stage {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Query {
-    Help,
+    Manual(Manual),
     Version,
     Fixed(&'static str),
     Sysroot,

@@ -119,20 +119,3 @@ fn expand_response_files(word: String, depth: usize, words: &mut Vec<String>) ->
     let inner = inner.ok_or_else(|| format!("the response file '{path}' has an unclosed quote"))?;
     inner.into_iter().try_for_each(|word| expand_response_files(word, depth + 1, words))
 }
-
-pub fn help() -> String {
-    let mut text = "Usage: ferrycc [OPTION]... FILE... [-- ARGUMENT...]\n".to_owned();
-    for (heading, rows) in OPTIONS.iter().filter(|(_, rows)| rows.iter().any(|row| !row.help.is_empty())) {
-        text += &format!("\n{heading}:\n");
-        for row in rows.iter().filter(|row| !row.help.is_empty()) {
-            let name = row.names.split_ascii_whitespace().next().unwrap_or_default();
-            let usage = match row.effect {
-                Effect::Joined(value, _) => format!("{name}{value}"),
-                Effect::Value(value, _) => format!("{name} {value}"),
-                _ => name.to_owned(),
-            };
-            text += &format!("  {usage:26} {}\n", row.help);
-        }
-    }
-    text + "\nMost other options of GCC, and the offloading options of Clang and nvc, are taken too."
-}

@@ -1,5 +1,6 @@
 //! Every option, in one table.
 
+use super::manual::Manual;
 use super::values::*;
 use super::{Goal, Options, Query};
 use crate::{make_rule, queries};
@@ -231,7 +232,8 @@ const LINKING: &[Row] = &[
 
 #[rustfmt::skip]
 const QUERIES: &[Row] = &[
-    row("--help -h", Flag(|o| o.query = Some(Query::Help)), "Show this text"),
+    row("--help -h", Flag(|o| o.query = Some(Query::Manual(Manual::Help))), "List the common options"),
+    row("--generate=", Joined("WHAT", generate), "Write the man page (man), or completions for bash, zsh or fish"),
     row("--version", Flag(|o| o.query = Some(Query::Version)), "Show the version"),
     row("-print-runtime-dir", Flag(|o| o.query = Some(Query::RuntimeFolder)), "Show the folder of libferry"),
     row("--list-images", Flag(|o| o.query = Some(Query::Images { with_text: false })), "List the device code in the files"),

@@ -1,6 +1,7 @@
 //! The options whose values need interpreting.
 
-use super::{Goal, Input, Language, Options, Source, Stage, UNKNOWN_WARNING, warning_names};
+use super::manual::Manual;
+use super::{Goal, Input, Language, Options, Query, Source, Stage, UNKNOWN_WARNING, warning_names};
 use crate::failure::Failure;
 use crate::queries;
 use ferry_host::StackProtector;
@@ -62,6 +63,12 @@ pub fn list_devices(options: &mut Options) {
     let text = Some("void ferry_print_devices(void);\nint main(void) { ferry_print_devices(); }\n");
     options.inputs.push(Input::Source(Source { path: "devices.c".into(), language: Language::C, text }));
     options.aim_at(Goal::Run);
+}
+
+pub fn generate(options: &mut Options, value: &str) -> Outcome {
+    let manuals = [("man", Manual::ManPage), ("bash", Manual::Bash), ("zsh", Manual::Zsh), ("fish", Manual::Fish)];
+    options.query = Some(Query::Manual(choose(value, &manuals)?));
+    Ok(())
 }
 
 const ONLY_NVIDIA: &str = "Ferry offloads to NVIDIA GPUs only";
