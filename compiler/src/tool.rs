@@ -35,6 +35,8 @@ pub fn assemble(path: &Path, text: Option<&[u8]>, options: &Options) -> Result<V
     }
     let mut command = Command::new(locate("as", options));
     command.arg("--64").args(options.debug.then_some("--gdwarf-5")).args(&options.assembler_arguments);
+    command.arg(format!("--debug-prefix-map={}=.", folder.display()));
+    command.args(options.debug_prefixes.0.iter().map(|(old, new)| format!("--debug-prefix-map={old}={new}")));
     for folder in &options.search.user {
         command.arg("-I").arg(folder);
     }

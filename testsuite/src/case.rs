@@ -32,13 +32,16 @@ impl<'a> Case<'a> {
         Ok(Case { path, setup, expected, families })
     }
 
+    pub fn missing_tools(&self) -> Vec<&str> {
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        let is_missing = |tool: &&str| !std::env::split_paths(&path).any(|folder| folder.join(tool).exists());
+        self.expected.tools.iter().map(String::as_str).filter(is_missing).collect()
+    }
+
     /// Whether it lacks a tool, or only devices were asked for and it runs on none of them.
     pub fn is_skipped(&self) -> bool {
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        let is_missing = |tool: &String| !std::env::split_paths(&path).any(|folder| folder.join(tool).exists());
         let only_devices = !self.setup.devices.iter().any(|device| device == "host");
-        self.expected.tools.iter().any(is_missing)
-            || (only_devices && (!self.runs() || self.devices().next().is_none()))
+        !self.missing_tools().is_empty() || (only_devices && (!self.runs() || self.devices().next().is_none()))
     }
 
     pub fn check(&self) -> Verdict {
@@ -86,6 +89,7 @@ impl<'a> Case<'a> {
         succeed(self.command("cp", folder).arg("-R").arg(self.path.join(".")).arg("."))?;
         let mut script = self.command("sh", folder);
         script.arg("build.sh").env("CC", self.setup.testsuite.join("cc")).env("FERRYCC", &self.setup.compiler);
+        script.env("EXAMPLES", self.setup.testsuite.with_file_name("examples"));
         script.env("FERRY_TEST_FLAGS", format!("-O{level} -fverify-ir"));
         succeed(&mut script).map_err(|why| format!("build.sh: {why}"))?;
 

@@ -33,7 +33,12 @@ pub fn run(compiler: &Path, testsuite: &Path) -> ExitCode {
     let root = setup.testsuite.join("programs");
     let trials = find_cases(&root).into_iter().map(|path| {
         let name = path.strip_prefix(&root).unwrap_or(&path).display().to_string();
-        let is_skipped = Case::new(&path, &setup).is_ok_and(|case| case.is_skipped());
+        let case = Case::new(&path, &setup).ok();
+        if let Some(tools) = case.as_ref().map(Case::missing_tools).filter(|tools| !tools.is_empty() && !arguments.list)
+        {
+            eprintln!("note: {name} is skipped, as it needs {}", tools.join(", "));
+        }
+        let is_skipped = case.is_some_and(|case| case.is_skipped());
         let setup = setup.clone();
         Trial::test(name, move || Ok(Case::new(&path, &setup)?.check()?)).with_ignored_flag(is_skipped)
     });
