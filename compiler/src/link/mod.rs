@@ -72,20 +72,21 @@ pub fn link(objects: &[Vec<u8>], path: &Path, options: &Options) -> Result<()> {
     }
     ld.args(system.required_files(start)?);
     let folders = [&options.link.library_folders[..], &system.folders].concat();
-    ld.args(folders.iter().map(|folder| format!("-L{}", folder.display())));
-    add_inputs(&mut ld, objects, options)?;
-
     let files = inputs::files(options, &folders);
     let has_libraries = kind != Kind::Relocatable && !options.link.omits_default_libraries;
     let is_asked_for = options.families.openacc || options.families.openmp;
     let has_runtime =
         options.link.names_runtime || (has_libraries && (is_asked_for || inputs::need_runtime(objects, &files)));
+    let runtime = has_runtime.then(runtime::folder).transpose()?;
+    // The runtime's folder is first, so that another installed version cannot take its place.
+    ld.args(runtime.iter().chain(&folders).map(|folder| format!("-L{}", folder.display())));
+    add_inputs(&mut ld, objects, options)?;
+
     let is_static = matches!(kind, Kind::Static { .. });
-    let static_runtime = has_runtime && (is_static || options.link.static_runtime);
-    if static_runtime {
-        ld.arg(runtime::folder()?.join(runtime::STATIC_OBJECT));
-    } else if has_runtime {
-        add_shared_runtime(&mut ld, &runtime::folder()?);
+    match &runtime {
+        Some(folder) if is_static || options.link.static_runtime => _ = ld.arg(folder.join(runtime::STATIC_OBJECT)),
+        Some(folder) => add_shared_runtime(&mut ld, folder),
+        None => {}
     }
     if has_libraries {
         add_default_libraries(&mut ld, is_static, &system, options);
@@ -125,16 +126,8 @@ fn add_inputs(ld: &mut Command, objects: &[Vec<u8>], options: &Options) -> Resul
 
 fn add_shared_runtime(ld: &mut Command, folder: &Path) {
     // CMake learns what OpenMP needs from the `-L` and `-l` arguments.
-    ld.arg(format!("-L{}", folder.display())).args([
-        "--push-state",
-        "--as-needed",
-        "-Bdynamic",
-        "-lferry",
-        "--pop-state",
-    ]);
-    let library = folder.join(runtime::SHARED_LIBRARY).canonicalize();
-    let folder = library.as_deref().ok().and_then(Path::parent).unwrap_or(folder);
-    if !system::is_searched_by_loader(folder) {
+    ld.args(["--push-state", "--as-needed", "-Bdynamic", "-lferry", "--pop-state"]);
+    if !system::is_found_by_loader(folder, runtime::SHARED_LIBRARY) {
         ld.args(["--enable-new-dtags", "-rpath"]).arg(folder);
     }
 }

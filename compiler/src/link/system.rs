@@ -30,8 +30,11 @@ impl System {
     }
 }
 
-pub fn is_searched_by_loader(folder: &Path) -> bool {
-    LIBRARY_FOLDERS.iter().any(|standard| Path::new("/").join(standard) == folder)
+/// Whether one of the system's folders has this very library, or a link to it.
+pub fn is_found_by_loader(folder: &Path, library: &str) -> bool {
+    let Ok(file) = folder.join(library).canonicalize() else { return false };
+    let is_it = |standard| Path::new("/").join(standard).join(library).canonicalize().is_ok_and(|found| found == file);
+    LIBRARY_FOLDERS.into_iter().any(is_it)
 }
 
 /// The newest `lib/gcc/TRIPLE/VERSION` for this machine.
