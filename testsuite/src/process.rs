@@ -7,8 +7,8 @@ use std::process::{Command, Stdio};
 
 /// The status with which `timeout` says that the time was up.
 const TIMED_OUT: i32 = 124;
-/// Of a longer output, a report shows only the start.
-const SHOWN_LINES: usize = 30;
+/// Of a longer output, a report shows only the start and the end.
+const SHOWN_LINES: usize = 20;
 
 #[derive(Debug, Default)]
 pub struct Ending {
@@ -45,7 +45,13 @@ pub fn succeed(command: &mut Command) -> Result<Ending, String> {
 impl fmt::Display for Ending {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.status)?;
-        let mut lines = [&self.stdout, &self.stderr].into_iter().flat_map(|text| text.lines().take(SHOWN_LINES));
-        lines.try_for_each(|line| write!(f, "\n  {line}"))
+        for text in [&self.stdout, &self.stderr] {
+            let mut lines: Vec<&str> = text.lines().collect();
+            if lines.len() > 2 * SHOWN_LINES {
+                lines.splice(SHOWN_LINES..lines.len() - SHOWN_LINES, ["…"]);
+            }
+            lines.iter().try_for_each(|line| write!(f, "\n  {line}"))?;
+        }
+        Ok(())
     }
 }
