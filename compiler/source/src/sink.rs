@@ -3,7 +3,7 @@
 use crate::render::Renderer;
 use crate::warnings::Verdict;
 use crate::{Diagnostic, Place, Severity, SourceMap, Span, Warning, WarningLevel, WarningOptions};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
@@ -32,6 +32,8 @@ pub struct Diagnostics {
     /// The warning options from a position in a file onwards, where pragmas changed them.
     regions: BTreeMap<u32, WarningOptions>,
     output: Mutex<String>,
+    /// Code that is built in several versions gives the same message for each.
+    shown: Mutex<HashSet<String>>,
     errors: AtomicUsize,
     stopped: AtomicBool,
 }
@@ -51,6 +53,7 @@ impl Diagnostics {
             return;
         }
         let mut output = self.output.lock().unwrap_or_else(PoisonError::into_inner);
+        let start = output.len();
         let mut renderer = Renderer { sources: &self.sources, colour: self.options.colour, output: &mut output };
         let is_error = verdict == Verdict::Refuse;
         if is_error && self.errors.fetch_add(1, Relaxed) == self.options.error_limit && self.options.error_limit > 0 {
@@ -59,6 +62,9 @@ impl Diagnostics {
             return;
         }
         renderer.diagnostic(&diagnostic, is_error);
+        if !self.shown.lock().unwrap_or_else(PoisonError::into_inner).insert(output[start..].to_owned()) {
+            output.truncate(start);
+        }
         self.stopped.fetch_or(diagnostic.severity == Severity::Fatal, Relaxed);
     }
 
