@@ -205,6 +205,8 @@ pub trait Facts {
     fn is_self_contained(&self, code: Code) -> bool;
     /// How repeated runs of `body` use a scalar.
     fn role(&self, body: Stmt, variable: Var) -> Role;
+    /// Whether a loop may get at a scalar other than by naming it in its own code.
+    fn has_other_way_to(&self, nest: Stmt, variable: Var) -> bool;
     /// The statements that run one after the other, or `None` if a jump or a scope's end ties them together.
     fn parts(&self, stmt: Stmt) -> Option<Vec<Part>>;
     /// How many subscripts in `body` move by one element when the variable moves by one.

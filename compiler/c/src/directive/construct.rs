@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use ferry_offload::Facts;
-use ferry_offload::directive::{self as model, Association, Body, Clause, ClauseKind, Directive, Leaf};
+use ferry_offload::directive::{self as model, Association, Body, Clause, ClauseKind, Directive, Leaf, Nest};
 use ferry_preprocessor::{Punct, TokenKind};
 
 use super::pattern::{has_jumps, sole_statement, statements_of};
@@ -26,8 +26,13 @@ pub(crate) fn loop_parsed(parser: &mut Parser, statement: StmtId) -> StmtId {
     if parser.diagnostics.has_errors() || has_jumps(unit, statement) {
         return statement;
     }
-    let body = loops::nest(unit, statement, 1).map_or(Body::Block(statement.into()), Body::Nest);
+    let nest = loops::nest(unit, statement, 1).ok().filter(|nest| is_countable(unit, nest));
+    let body = nest.map_or(Body::Block(statement.into()), Body::Nest);
     parser.construct(Directive { leaves: vec![Leaf::AccLoop], clauses, span, implied: true }, body)
+}
+
+fn is_countable(unit: &Unit, nest: &Nest) -> bool {
+    !nest.loops.iter().any(|level| loops::defies_counting(unit, &level.header))
 }
 
 impl Parser<'_> {
@@ -87,13 +92,20 @@ impl Parser<'_> {
             Leaf::Atomic | Leaf::AccAtomic => atomic::take_apart(self, directive, statement).map(Body::Atomic),
             Leaf::Sections => Ok(Body::Sections(self.sections(statement))),
             _ if directive.association() == Association::Block => Ok(Body::Block(statement.into())),
-            _ => loops::nest(&self.unit, statement, directive.depth(&self.unit)).map(Body::Nest).or_else(|error| {
-                if self.runs_as_written(directive) && self.is_loop(statement) {
-                    return Ok(Body::Block(loops::as_written(&self.unit, statement).into()));
-                }
+            _ => self.associated_loop(directive, statement),
+        }
+    }
+
+    fn associated_loop(&mut self, directive: &Directive, statement: StmtId) -> Parse<Body> {
+        let has_any_form = self.runs_as_written(directive) && self.is_loop(statement);
+        let is_promised = !has_any_form || directive.says(ClauseKind::Independent);
+        match loops::nest(&self.unit, statement, directive.depth(&self.unit)) {
+            Ok(nest) if is_promised || is_countable(&self.unit, &nest) => Ok(Body::Nest(nest)),
+            Err(error) if !has_any_form => {
                 self.diagnostics.report(error.note(directive.span, format!("for this {}", directive.name())));
                 Err(Reported)
-            }),
+            }
+            _ => Ok(Body::Block(loops::as_written(&self.unit, statement).into())),
         }
     }
 

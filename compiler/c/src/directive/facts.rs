@@ -157,6 +157,10 @@ impl Facts for Unit {
         uses::is_self_contained(self, code.into())
     }
 
+    fn has_other_way_to(&self, nest: Stmt, variable: Var) -> bool {
+        self.has(variable, Traits::ADDRESS_TAKEN) && flow::has_other_way_to(self, nest.into(), variable.into())
+    }
+
     fn role(&self, body: Stmt, variable: Var) -> Role {
         flow::role(self, body.into(), variable.into())
     }

@@ -1,9 +1,12 @@
 //! Follows one scalar through structured code, to tell a loop's temporaries and accumulators from what it carries.
 
 use ferry_offload::Role;
-use ferry_offload::directive::{Leaf, Operator};
+use ferry_offload::directive::Leaf;
+use ferry_offload::lower::is_math_function;
+use rustc_hash::FxHashSet;
 
-use super::pattern::{mentions, same};
+use super::pattern::mentions;
+use super::{accumulator, uses};
 use crate::grow_stack;
 use crate::tree::*;
 
@@ -14,18 +17,57 @@ pub(super) fn role(unit: &Unit, body: StmtId, variable: VarId) -> Role {
     match (flow.reads, flow.reads_stale) {
         (false, _) => Role::Flag,
         (true, false) => Role::Temporary { always: !ends_stale },
-        (true, true) => accumulation(unit, body, variable).map_or(Role::Carried, Role::Accumulator),
+        (true, true) => accumulator::operator(unit, body, variable).map_or(Role::Carried, Role::Accumulator),
     }
 }
 
 /// Whether the value that `nest`, a statement within `function_body`, leaves in the variable may be read.
 pub(super) fn is_read_after(unit: &Unit, function_body: StmtId, nest: StmtId, variable: VarId) -> bool {
-    if unit[variable].address_taken || !unit[variable].is_local() {
+    // An assignment on one side does not replace the other side's copy of a variable that a data clause names.
+    if unit[variable].address_taken || !unit[variable].is_local() || unit.directives.listed.contains(&variable) {
         return true;
     }
     let mut flow = Flow::new(unit, variable, Some(nest));
     flow.statement(function_body);
     flow.reads_stale
+}
+
+/// Whether a loop may get at a scalar through a pointer or in a function that it calls, and so would miss a copy.
+/// A subscript that changes as the loop runs is taken to lead into an array.
+pub(super) fn has_other_way_to(unit: &Unit, nest: StmtId, variable: VarId) -> bool {
+    let outside = uses::of(unit, Node::Stmt(nest));
+    let changes = |part: ExprId| match unit[part].kind {
+        ExprKind::Var(used) => outside.variables.get(&used.into()).is_none_or(|used| used.written),
+        _ => false,
+    };
+    let could_be_it = |object: ExprId| {
+        let types = &unit.types;
+        [Some(1), types.size(unit[variable].ty)].contains(&types.size(unit[object].ty))
+            && types.is_scalar(unit[object].ty)
+    };
+    let (mut pending, mut seen, mut found) = (vec![nest], FxHashSet::default(), false);
+    while let Some(code) = pending.pop() {
+        unit.walk(Node::Stmt(code), |node| {
+            let Node::Expr(expr) = node else { return !found };
+            found |= match unit[expr].kind {
+                ExprKind::Var(used) => used == variable && code != nest,
+                ExprKind::Deref(_) => could_be_it(expr),
+                ExprKind::Index { base, index } => {
+                    let is_array = matches!(unit[base].kind, ExprKind::Decay(_));
+                    could_be_it(expr) && !is_array && !mentions(unit, index, &changes)
+                }
+                ExprKind::Builtin(builtin, _) => builtin.has_side_effects(),
+                ExprKind::Call { callee, .. } => unit.as_function(callee).is_none_or(|function| {
+                    let definition = unit[function].definition.as_ref();
+                    pending.extend(definition.filter(|_| seen.insert(function)).map(|definition| definition.body));
+                    definition.is_none() && !is_math_function(unit.name(unit[function].name))
+                }),
+                _ => false,
+            };
+            !found
+        });
+    }
+    found
 }
 
 /// A value is *stale* if it comes from an earlier iteration, or from the statement `source`.
@@ -164,111 +206,4 @@ impl<'a> Flow<'a> {
         }
         self.stale |= std::mem::replace(&mut self.at_break, outer);
     }
-}
-
-/// The operator, if every mention of the variable is in a statement that combines it with other values.
-fn accumulation(unit: &Unit, body: StmtId, variable: VarId) -> Option<Operator> {
-    let matcher = Accumulator { unit, variable };
-    let (mut operator, mut is_only_use) = (None, true);
-    unit.walk(Node::Stmt(body), |node| {
-        let found = if let Node::Stmt(stmt) = node { matcher.statement(stmt) } else { None };
-        match (found, node) {
-            (Some(found), _) => is_only_use &= *operator.get_or_insert(found) == found,
-            (None, Node::Expr(expr)) => {
-                is_only_use &= !matches!(unit[expr].kind, ExprKind::Var(used) if used == variable)
-            }
-            (None, Node::Stmt(_)) => {}
-        }
-        found.is_none() && is_only_use
-    });
-    let is_number = unit.types.is_arithmetic(unit[variable].ty) && !unit.types.is_bool(unit[variable].ty);
-    operator.filter(|_| is_only_use && is_number)
-}
-
-struct Accumulator<'a> {
-    unit: &'a Unit,
-    variable: VarId,
-}
-
-impl Accumulator<'_> {
-    fn is_it(&self, expr: ExprId) -> bool {
-        self.unit.as_variable(expr) == Some(self.variable)
-    }
-
-    fn is_free(&self, expr: ExprId) -> bool {
-        !mentions(self.unit, expr, &|part| matches!(self.unit[part].kind, ExprKind::Var(used) if used == self.variable))
-    }
-
-    /// An integer that is rounded after each step cannot be summed in parts.
-    fn is_exact_in(&self, ty: crate::types::Type) -> bool {
-        self.unit.types.is_integer(self.unit[self.variable].ty) == self.unit.types.is_integer(ty)
-    }
-
-    fn statement(&self, stmt: StmtId) -> Option<Operator> {
-        match self.unit[stmt].kind {
-            StmtKind::Expr(expr) => self.update(expr),
-            StmtKind::If { condition, then, otherwise: None } => {
-                let StmtKind::Expr(assignment) = self.unit[super::pattern::sole_statement(self.unit, then)].kind else {
-                    return None;
-                };
-                let ExprKind::Assign { target, value } = self.unit[assignment].kind else { return None };
-                self.is_it(target).then(|| self.choice(condition, value, target))?
-            }
-            _ => None,
-        }
-    }
-
-    fn update(&self, expr: ExprId) -> Option<Operator> {
-        match self.unit[expr].kind {
-            ExprKind::Step { target, .. } if self.is_it(target) => Some(Operator::Add),
-            ExprKind::CompoundAssign { op, target, value, computed_in } => {
-                operator_of(op).filter(|_| self.is_it(target) && self.is_free(value) && self.is_exact_in(computed_in))
-            }
-            ExprKind::Assign { target, value } if self.is_it(target) => self.combination(value),
-            _ => None,
-        }
-    }
-
-    /// `v + a - b`, `fmax(v, a)`, `a < v ? a : v` and the like.
-    fn combination(&self, value: ExprId) -> Option<Operator> {
-        let value = self.unit.as_written(value);
-        let (operator, left, right) = match self.unit[value].kind {
-            ExprKind::Binary(BinaryOp::Sub, _, right) if !self.is_free(right) => return None,
-            ExprKind::Binary(op, left, right) => (operator_of(op)?, left, right),
-            ExprKind::Logical(op, left, right) if !self.unit.has_side_effects(right) => {
-                (if op == LogicalOp::And { Operator::And } else { Operator::Or }, left, right)
-            }
-            ExprKind::Conditional { condition, then, otherwise } => return self.choice(condition, then, otherwise),
-            ExprKind::Call { callee, ref arguments } if let [left, right] = **arguments => {
-                match self.unit.name(self.unit[self.unit.as_function(callee)?].name).trim_start_matches("__builtin_") {
-                    "fmax" | "fmaxf" => (Operator::Max, left, right),
-                    "fmin" | "fminf" => (Operator::Min, left, right),
-                    _ => return None,
-                }
-            }
-            _ => return None,
-        };
-        let leads_to_it = |side| self.is_it(side) || grow_stack(|| self.combination(side)) == Some(operator);
-        let fits = self.is_free(right) && leads_to_it(left) || self.is_free(left) && leads_to_it(right);
-        (fits && self.is_exact_in(self.unit[value].ty)).then_some(operator)
-    }
-
-    fn choice(&self, condition: ExprId, then: ExprId, otherwise: ExprId) -> Option<Operator> {
-        let ExprKind::Binary(op, left, right) = self.unit[self.unit.as_written(condition)].kind else { return None };
-        let other = if self.is_it(left) { right } else { Some(left).filter(|_| self.is_it(right))? };
-        let takes_left = same(self.unit, then, left) && same(self.unit, otherwise, right);
-        let takes_right = same(self.unit, then, right) && same(self.unit, otherwise, left);
-        let is_plain = self.is_free(other)
-            && self.unit.types.compatible_unqualified(self.unit[left].ty, self.unit[self.variable].ty);
-        let takes_larger = match op {
-            BinaryOp::Gt | BinaryOp::Ge => takes_left,
-            BinaryOp::Lt | BinaryOp::Le => takes_right,
-            _ => return None,
-        };
-        (is_plain && (takes_left || takes_right)).then_some(if takes_larger { Operator::Max } else { Operator::Min })
-    }
-}
-
-fn operator_of(op: BinaryOp) -> Option<Operator> {
-    Operator::named(op.spelling())
 }

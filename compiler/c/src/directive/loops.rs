@@ -1,7 +1,7 @@
 //! Recognises loops in canonical form (OpenMP 5.2, 4.4.1; OpenACC 3.3, 2.9).
 
 use ferry_offload::directive::{Body, CountedLoop, Leaf, Nest, NestedLoop, Test};
-use ferry_offload::{Code, Facts, Uses};
+use ferry_offload::{Code, Facts, Shape, Uses};
 use ferry_source::{Diagnostic, Span};
 
 use super::pattern::{mentions, sole_statement, statements_of};
@@ -42,6 +42,29 @@ pub(super) fn nest(unit: &Unit, statement: StmtId, depth: usize) -> Found<Nest> 
         let handles = |items: &[StmtId]| items.iter().map(|&item| item.into()).collect();
         next = (stmt, handles(&items[..index]), handles(&items[index + 1..]));
     }
+}
+
+/// Whether C may end the loop otherwise than counting would: it may wrap round, as `for (size_t i = n - 1; i < n; i--)`
+/// does, or its header has an effect that must happen once.
+pub(super) fn defies_counting(unit: &Unit, header: &CountedLoop) -> bool {
+    let own = unit.shape_of(header.variable);
+    let is_wide = |bytes| own.word().is_some_and(|ty| ty.bytes() >= bytes);
+    let cannot_wrap = matches!(own, Shape::Pointer(_))
+        || own.is_signed() && is_wide(4) && unit.shape(unit.type_of(header.bound)).is_signed();
+    let step = header.step.map_or(Some(1), |step| unit.constant(step));
+    let is_small = step.is_some_and(|step| (1..=i128::from(i16::MAX)).contains(&step));
+    let meets_bound = match header.test {
+        Test::Less | Test::LessOrEqual => is_small && !header.descending,
+        Test::Greater | Test::GreaterOrEqual => is_small && header.descending,
+        Test::Short => step == Some(1) && !header.descending && (is_wide(8) || unit.constant(header.first) == Some(0)),
+    };
+    let has_effect = |expr: ferry_offload::Expr| {
+        let assigns = |part: ExprId| {
+            matches!(unit[part].kind, ExprKind::Assign { .. } | ExprKind::CompoundAssign { .. } | ExprKind::Step { .. })
+        };
+        mentions(unit, expr.into(), &assigns)
+    };
+    !(cannot_wrap || meets_bound) || header.expressions().any(has_effect)
 }
 
 /// Looks through braces, and the directives that change neither the iterations of a loop nor their order.

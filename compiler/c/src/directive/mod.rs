@@ -1,5 +1,6 @@
 //! OpenMP and OpenACC directives. `ferry_offload` knows what they mean; this is all that is particular to C.
 
+mod accumulator;
 mod atomic;
 mod construct;
 mod declare;

@@ -129,8 +129,7 @@ impl Finder<'_> {
         match self.unit[expr].kind {
             ExprKind::Int(value) => _ = terms.insert(Vec::new(), value.into()),
             ExprKind::Var(variable) => {
-                let is_steady = self.uses.variables.get(&variable.into()).is_some_and(|used| !used.written);
-                let is_known = is_steady || self.inner.iter().any(|&(counter, _)| counter == variable);
+                let is_known = self.is_steady(variable) || self.inner.iter().any(|&(counter, _)| counter == variable);
                 terms.insert(vec![is_known.then_some(variable)?], 1);
             }
             ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul), left, right) => {
@@ -162,16 +161,31 @@ impl Finder<'_> {
         }
         let mut distance = None;
         let is_shifted = write.subscripts.iter().zip(&read.subscripts).all(|(written, read)| {
-            let varying = |terms: &Polynomial| terms.iter().filter(|(product, _)| !product.is_empty()).map(|(product, &amount)| (product.clone(), amount)).collect::<Vec<_>>();
-            let offset = written.get(&[][..]).unwrap_or(&0) - read.get(&[][..]).unwrap_or(&0);
-            let moves_inside = |product: &Vec<VarId>| matches!(product[..], [variable] if !self.uses.variables.get(&variable.into()).is_some_and(|used| !used.written));
-            varying(written) == varying(read)
+            let offset = constant_term(written) - constant_term(read);
+            varying_terms(written).eq(varying_terms(read))
                 && match written.get(&[self.counter][..]) {
                     Some(&scale @ (1 | -1)) => *distance.get_or_insert(offset * scale) == offset * scale,
                     _ if written.keys().flatten().any(|&variable| variable == self.counter) => false,
-                    _ => offset == 0 || written.keys().any(moves_inside),
+                    _ => offset == 0 || written.keys().any(|product| self.moves_inside(product)),
                 }
         });
         is_shifted && is_unit_step && distance.is_some_and(|distance| (1..=NEAREST).contains(&distance.abs()))
     }
+
+    /// Whether a term is the counter of an inner loop.
+    fn moves_inside(&self, product: &[VarId]) -> bool {
+        matches!(*product, [variable] if !self.is_steady(variable))
+    }
+
+    fn is_steady(&self, variable: VarId) -> bool {
+        self.uses.variables.get(&variable.into()).is_some_and(|used| !used.written)
+    }
+}
+
+fn constant_term(terms: &Polynomial) -> i128 {
+    terms.get(&[][..]).copied().unwrap_or(0)
+}
+
+fn varying_terms(terms: &Polynomial) -> impl Iterator<Item = (&Vec<VarId>, &i128)> {
+    terms.iter().filter(|(product, _)| !product.is_empty())
 }

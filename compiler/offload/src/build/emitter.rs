@@ -58,6 +58,8 @@ pub(crate) struct Frame {
     pub is_kernel: bool,
     /// The device and queue of a `kernels` region, for all its launches.
     pub destination: Option<(Value, Value)>,
+    /// The variables that such a region makes for itself and hands to its launches. No `default` clause is about them.
+    pub split_locals: Vec<Var>,
     pub visible_data: Vec<VisibleData>,
     /// Where the thread goes if a construct is cancelled.
     pub cancel_targets: Vec<(Cancel, Block)>,

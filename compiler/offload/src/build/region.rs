@@ -220,6 +220,7 @@ impl Emitter<'_> {
         let enclosed = self.enclosed(variable);
         let default =
             directive.clause(ClauseKind::Default).map(|clause| clause.words[0]).or(self.context().default_data);
+        let default = default.filter(|_| !self.context().frame.split_locals.contains(&variable));
         let mut rule = rule(directive, category, enclosed, default);
         let is_ours = self.facts().has(variable, Traits::HIDDEN);
         if rule == Rule::Forbidden
@@ -295,8 +296,8 @@ impl Emitter<'_> {
     }
 
     pub fn enclosed(&mut self, variable: Var) -> Enclosed {
-        let named = || self.language.state().context.frame.visible_data.clone();
-        let named: Vec<_> = { named }().into_iter().filter(|visible| visible.variable == variable).collect();
+        let visible = &self.context().frame.visible_data;
+        let named: Vec<_> = visible.iter().filter(|visible| visible.variable == variable).collect();
         match named.iter().all(|visible| visible.target_only) {
             _ if named.is_empty() => Enclosed::No,
             true => Enclosed::ItsTarget,

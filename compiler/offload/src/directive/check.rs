@@ -9,6 +9,7 @@ type Checked = Result<(), Diagnostic>;
 
 /// Checks the clauses, and settles which leaves and devices they apply to.
 pub(super) fn directive(directive: &mut Directive, facts: &dyn Facts) -> Checked {
+    only_tuning_follows_device_type(directive)?;
     keep_clauses_for_our_devices(directive);
     super::extents::complete(directive, facts);
     narrow_conditions(directive)
@@ -21,6 +22,19 @@ pub(super) fn directive(directive: &mut Directive, facts: &dyn Facts) -> Checked
 
 fn ensure(holds: bool, span: Span, message: impl FnOnce() -> String) -> Checked {
     if holds { Ok(()) } else { Err(Diagnostic::error(span, message())) }
+}
+
+/// OpenACC 3.3, 2.5.1, 2.9, 2.14.4 and 2.15.1 list the clauses that may differ between device types.
+fn only_tuning_follows_device_type(directive: &Directive) -> Checked {
+    use ClauseKind::*;
+    if directive.has_any(&[Leaf::Init, Leaf::Shutdown, Leaf::Set]) {
+        return Ok(());
+    }
+    directive.clauses.iter().skip_while(|clause| clause.kind != DeviceTypes).try_for_each(|clause| {
+        let may_follow = matches!(clause.kind, DeviceTypes | Async | Wait | NumTeams | NumThreads | VectorLength)
+            || matches!(clause.kind, Collapse | Gang | Worker | Vector | Seq | Independent | Auto | Tile | BindName);
+        ensure(may_follow, clause.span, || format!("'{}' cannot follow 'device_type'", clause.spelling))
+    })
 }
 
 /// OpenACC 3.3, 2.4: the clauses after a `device_type` override the default ones for that type. Ferry builds one form

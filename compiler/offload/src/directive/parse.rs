@@ -360,7 +360,10 @@ impl<S: Syntax> ClauseParser<'_, S> {
     fn labelled_integer(&mut self) -> Result<(), Reported> {
         let labels = self.row.modifiers;
         match labels.iter().find(|label| self.eat_label(label)) {
-            Some(&"static") if self.syntax.eat("*") => Ok(()),
+            Some(&"static") if self.syntax.eat("*") => {
+                self.clause.words.push("static");
+                Ok(())
+            }
             label => self.label(label.unwrap_or(&labels[0])),
         }
     }

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use ferry_ir::parallel::Levels;
 use rustc_hash::FxHashMap;
 
-use crate::directive::{Body, ClauseKind, Construct, Directive, Leaf, NestedLoop};
-use crate::{Facts, Part, Role, Stmt};
+use crate::directive::{Body, Clause, ClauseKind, Construct, Directive, Item, Leaf, Nest, NestedLoop};
+use crate::{Facts, Part, Role, Stmt, Uses};
 
 /// A loop that is known to be shorter than this leaves the lanes to the loop outside it.
 const FEWEST_FOR_LANES: i128 = 16;
@@ -19,7 +19,8 @@ pub(crate) struct Verdicts {
     pub of: FxHashMap<Stmt, Verdict>,
 }
 
-#[derive(Clone, Debug)]
+/// From best to worst.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Verdict {
     Parallel,
     /// A test at run time must rule this out.
@@ -62,6 +63,15 @@ pub(crate) fn why_in_order(sequential: &Directive) -> &str {
 }
 
 impl Verdicts {
+    pub fn without_tests(mut self) -> Verdicts {
+        for verdict in self.of.values_mut() {
+            if let Verdict::ParallelUnless(reason) = verdict {
+                *verdict = Verdict::Sequential(std::mem::take(reason));
+            }
+        }
+        self
+    }
+
     pub fn is_auto(&self, directive: &Directive) -> bool {
         let is_stated = directive.says(ClauseKind::Seq) || directive.says(ClauseKind::Independent);
         directive.has(Leaf::AccLoop) && (directive.says(ClauseKind::Auto) || self.in_kernels && !is_stated)
@@ -86,7 +96,13 @@ impl Verdicts {
 
     pub fn levels(&self, construct: &Construct, free: Levels, facts: &dyn Facts) -> LoopLevels {
         if !self.is_independent(construct) {
-            return LoopLevels::default();
+            // Among gangs that the program asked for, running it in order would have each gang run all of it.
+            let is_shared = found_dependence(&construct.directive).is_some()
+                && !self.levels_inside(construct).contains(Levels::TEAM);
+            return LoopLevels {
+                taken: if is_shared { free & Levels::TEAM } else { Levels::empty() },
+                ..LoopLevels::default()
+            };
         }
         // Several dimensions fill the machine, and spare the lanes a reduction in each iteration.
         let is_wide = construct.nest().is_some_and(|nest| nest.rectangular(usize::MAX).len() > 1);
@@ -104,7 +120,9 @@ impl Verdicts {
             _ if is_short(construct, facts) => Levels::empty(),
             _ => open,
         };
-        let spare = if is_innermost && !taken.is_empty() { free & below(taken) } else { Levels::empty() };
+        // Loops with `gang(static:)` count on giving the same iterations to the same gang (OpenACC 3.3, 2.9.2).
+        let is_pinned = !construct.directive.is_compute() && construct.directive.all(ClauseKind::Gang).any(is_static);
+        let spare = if is_innermost && !taken.is_empty() && !is_pinned { free & below(taken) } else { Levels::empty() };
         LoopLevels { taken, spare }
     }
 
@@ -119,21 +137,10 @@ impl Verdicts {
             && let Body::Nest(nest) = &mut outer.body
             && let Some([Part::Construct(_, inner)]) = facts.parts(nest.loops[nest.loops.len() - 1].body).as_deref()
             && let Some(inner_nest) = inner.nest().filter(|_| is_open(inner) && !is_short(inner, facts))
-            && inner_nest.loops.iter().all(|level| is_invariant(level, &nest.loops, &outer.body_uses, facts))
+            && is_invariant(inner, &nest.loops, &outer.body_uses, facts)
         {
             nest.loops.extend(inner_nest.loops.iter().cloned());
-            outer.directive.clauses.extend(inner.directive.all(ClauseKind::Private).cloned());
-            for mut clause in inner.directive.all(ClauseKind::Reduction).cloned() {
-                let mut listed = outer
-                    .directive
-                    .clauses
-                    .iter()
-                    .filter(|clause| clause.kind.privatises())
-                    .flat_map(|clause| &clause.items);
-                let listed: Vec<_> = listed.by_ref().map(|item| item.root).collect();
-                clause.items.retain(|item| !listed.contains(&item.root));
-                outer.directive.clauses.push(clause);
-            }
+            adopt_copies(&mut outer.directive, &inner.directive);
             outer.body_uses.nested.clear();
             outer.body_uses.merge(&inner.body_uses);
         }
@@ -141,10 +148,27 @@ impl Verdicts {
     }
 }
 
-/// Whether a loop has the same header in each iteration of those outside it, and evaluating that cannot fault.
-fn is_invariant(level: &NestedLoop, outer: &[NestedLoop], outer_uses: &crate::Uses, facts: &dyn Facts) -> bool {
-    let mut header = crate::Uses::default();
-    header.add_expressions(level.header.expressions(), facts);
+fn is_static(gang: &Clause) -> bool {
+    gang.has("static") || gang.labelled("static").is_some()
+}
+
+/// Gives a loop the `private` and `reduction` clauses of one that it has absorbed.
+fn adopt_copies(outer: &mut Directive, inner: &Directive) {
+    let privatising = outer.clauses.iter().filter(|clause| clause.kind.privatises());
+    let listed: Vec<_> = privatising.flat_map(|clause| &clause.items).map(|item| item.root).collect();
+    for mut clause in inner.clauses.iter().filter(|clause| clause.kind.privatises()).cloned() {
+        clause.items.retain(|item| !listed.contains(&item.root));
+        outer.clauses.push(clause);
+    }
+}
+
+/// Whether a loop has the same headers and sections in each iteration of those outside it, and evaluating them cannot
+/// fault.
+fn is_invariant(inner: &Construct, outer: &[NestedLoop], outer_uses: &Uses, facts: &dyn Facts) -> bool {
+    let mut header = Uses::default();
+    header.add_expressions(inner.nest().into_iter().flat_map(Nest::header_expressions), facts);
+    let items = inner.directive.clauses.iter().flat_map(|clause| &clause.items);
+    header.add_expressions(items.flat_map(Item::expressions), facts);
     let varies = |variable| outer_uses.writes(variable) || outer.iter().any(|outer| outer.header.variable == variable);
     !header.impure && !header.variables.keys().any(|&variable| varies(variable))
 }

@@ -2,14 +2,14 @@
 
 use ferry_ir::parallel::{Family, LanePromise, Levels};
 
-use super::levels::{Verdict, below, stated_levels, why_in_order};
+use super::levels::{Verdict, below, why_in_order};
 use crate::build::Emitter;
 use crate::build::emitter::Storage;
 use crate::build::loops::Space;
 use crate::build::outline::{Members, Sizes};
 use crate::directive::{ClauseKind, Construct, Leaf, Nest, Reducer};
 use crate::sharing::{Private, Start, outside_uses};
-use crate::{Role, Shape, Traits};
+use crate::{Role, Shape, Traits, Uses};
 
 impl Emitter<'_> {
     pub fn acc_loop(&mut self, construct: &Construct) {
@@ -17,29 +17,19 @@ impl Emitter<'_> {
         let construct = &verdicts.fused(construct, self.facts());
         let free = self.context().free_levels.or(self.language.routine_levels()).unwrap_or_default();
         let plan = verdicts.levels(construct, free, self.facts());
-        self.check_levels(construct, free, plan.taken);
+        if self.context().region.is_none() {
+            self.check_orphan(construct, plan.taken);
+        }
         let mut privates = self.loop_privates(construct, plan.taken);
         if plan.taken.is_empty() && self.context().region != Some(Leaf::AccParallel) {
             // Alone and in order, the loop can work on the originals.
             privates.retain(|private| !private.is_reduction());
         }
         let uses = outside_uses(construct, &privates, self.facts());
-        let uses_own_memory = uses.variables.iter().any(|(&variable, used)| {
-            let is_result = privates.iter().any(|private| private.variable == variable);
-            let may_change = used.written || matches!(self.facts().shape_of(variable), Shape::Pointer(_));
-            !is_result && may_change && self.binding(variable).is_some_and(|binding| binding.storage == Storage::Own)
-        });
-        let levels = if uses_own_memory { plan.taken } else { plan.taken | plan.spare };
+        let levels = if self.uses_own_memory(&uses, &privates) { plan.taken } else { plan.taken | plan.spare };
         self.context().free_levels = Some(free & below(levels));
         self.remark_on_levels(construct, levels, &privates);
-        for total in self.context().frame.gang_totals.clone() {
-            let is_its = |private: &Private| {
-                private.variable == total.private.variable && private.item.span == total.private.item.span
-            };
-            if privates.iter().any(is_its) {
-                self.adopt(&total);
-            }
-        }
+        self.adopt_gang_totals(&privates);
         let forked = levels - Levels::TEAM;
         let Some(nest) = construct.nest().filter(|_| !forked.is_empty()) else {
             let space = construct.nest().filter(|_| !levels.is_empty()).map(|nest| self.acc_space(nest));
@@ -106,19 +96,31 @@ impl Emitter<'_> {
         self.remark_on_loops(nest, shared, &text, privates);
     }
 
-    fn check_levels(&mut self, construct: &Construct, free: Levels, taken: Levels) {
-        let directive = &construct.directive;
-        let region = self.context().region;
-        let is_binding = region.map_or(self.language.routine_levels().is_some(), |leaf| leaf == Leaf::AccParallel);
-        let has_dimension = directive.all(ClauseKind::Gang).any(|clause| clause.labelled("dim").is_some());
-        if is_binding && !has_dimension && !free.contains(stated_levels(directive)) {
-            self.error(
-                directive.span,
-                "an enclosing loop or routine already uses this level of parallelism, or a lower one",
-            );
+    fn check_orphan(&self, construct: &Construct, taken: Levels) {
+        self.check_levels(construct);
+        if taken.contains(Levels::TEAM) && construct.directive.says(ClauseKind::Reduction) {
+            self.error(construct.directive.span, "a gang loop outside a compute construct cannot have a reduction");
         }
-        if region.is_none() && taken.contains(Levels::TEAM) && directive.says(ClauseKind::Reduction) {
-            self.error(directive.span, "a gang loop outside a compute construct cannot have a reduction");
+    }
+
+    /// Whether the iterations share memory of the member that meets the loop.
+    fn uses_own_memory(&mut self, uses: &Uses, privates: &[Private]) -> bool {
+        uses.variables.iter().any(|(&variable, used)| {
+            let is_result = privates.iter().any(|private| private.variable == variable);
+            let may_change = used.written || matches!(self.facts().shape_of(variable), Shape::Pointer(_));
+            !is_result && may_change && self.binding(variable).is_some_and(|binding| binding.storage == Storage::Own)
+        })
+    }
+
+    /// Lets the loop's reductions end in its gang's running totals.
+    fn adopt_gang_totals(&mut self, privates: &[Private]) {
+        for total in self.context().frame.gang_totals.clone() {
+            let is_its = |private: &Private| {
+                private.variable == total.private.variable && private.item.span == total.private.item.span
+            };
+            if privates.iter().any(is_its) {
+                self.adopt(&total);
+            }
         }
     }
 

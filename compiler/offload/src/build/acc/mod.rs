@@ -5,3 +5,5 @@ pub(crate) mod levels;
 mod loops;
 pub(crate) mod probe;
 mod region;
+mod rules;
+mod split;

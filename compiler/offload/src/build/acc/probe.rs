@@ -13,7 +13,7 @@ use super::levels::{Verdict, Verdicts};
 use crate::build::Emitter;
 use crate::build::emitter::{Binding, Storage};
 use crate::build::outline::Capture;
-use crate::directive::{self, Construct, Leaf, NestedLoop};
+use crate::directive::{self, ClauseKind, Construct, Leaf, NestedLoop, Operator};
 use crate::lower::is_math_function;
 use crate::sharing::{Private, outside_uses};
 use crate::{Code, Role, Shape, Stmt, Traits, Uses, Var};
@@ -67,30 +67,31 @@ impl Emitter<'_> {
         let by_value = |capture: &Capture| {
             self.facts().shape_of(capture.variable).word().filter(|_| capture.inside.storage != Storage::Elsewhere)
         };
-        let mut guard = Guard {
-            variables: captures.iter().map(|capture| (capture.variable, by_value(capture))).collect(),
-            tests: Vec::new(),
-        };
+        let variables = captures.iter().map(|capture| (capture.variable, by_value(capture))).collect();
         let module = self.language.module();
         let found = analyse(module, function, &marked);
-        for (marker, verdict) in &found {
-            let nest = marked[*marker as usize].nest;
-            let is_sequential = |(other, verdict): (&u32, _)| {
-                marked[*other as usize].nest == nest && matches!(verdict, &dependence::Verdict::Sequential(_))
-            };
-            match verdict {
-                dependence::Verdict::Parallel => _ = verdicts.of.entry(nest).or_insert(Verdict::Parallel),
-                dependence::Verdict::Sequential(reason) => {
-                    _ = verdicts.of.insert(nest, Verdict::Sequential(reason.describe(module)))
-                }
-                dependence::Verdict::ParallelIf(..) if found.iter().any(is_sequential) => {}
-                dependence::Verdict::ParallelIf(test, reason) => {
-                    guard.tests.push((**test).clone());
-                    verdicts.of.insert(nest, Verdict::ParallelUnless(reason.describe(module)));
-                }
-            }
-        }
         module.functions[function].definition = Definition::Declared;
+        // Code after a loop could change what its test reads, and so the outcome for the second kernel.
+        let can_make = |test: &Test| region.nest().is_some() || !test.reads_memory();
+        let mut tests = Vec::new();
+        for (marker, verdict) in found {
+            let nest = marked[marker as usize].nest;
+            let verdict = match verdict {
+                dependence::Verdict::Parallel => Verdict::Parallel,
+                dependence::Verdict::ParallelIf(test, reason) if can_make(&test) => {
+                    tests.push((nest, *test));
+                    Verdict::ParallelUnless(reason.describe(module))
+                }
+                dependence::Verdict::ParallelIf(_, reason) | dependence::Verdict::Sequential(reason) => {
+                    Verdict::Sequential(reason.describe(module))
+                }
+            };
+            // Collapsed loops share the worst of their verdicts.
+            let worst = verdicts.of.entry(nest).or_insert(Verdict::Parallel);
+            *worst = verdict.max(worst.clone());
+        }
+        tests.retain(|(nest, _)| matches!(verdicts.of[nest], Verdict::ParallelUnless(_)));
+        let guard = Guard { variables, tests: tests.into_iter().map(|(_, test)| test).collect() };
         verdicts.of.extend(refused.into_iter().map(|(nest, reason)| (nest, Verdict::Sequential(reason))));
         (verdicts, guard)
     }
@@ -149,7 +150,7 @@ impl Emitter<'_> {
                 own_slots: 0..0,
                 reductions: reductions.clone(),
             }));
-            self.marked_loops(loops, first_marker as u32);
+            self.marked_loops(loops, first_marker as u32, construct.directive.is_compute());
             let own_slots = first_slot..self.ir().body.slots.len();
             self.probe().marked[first_marker..][..loops.len()]
                 .iter_mut()
@@ -176,29 +177,40 @@ impl Emitter<'_> {
             construct.outer_uses.variables.contains_key(&variable)
                 && self.language.is_read_after(nest.statement, variable)
         };
-        let is_set_at_times = |variable| {
-            !facts.shape_of(variable).is_aggregate()
-                && facts.role(nest.loops[0].body, variable) == Role::Temporary { always: false }
+        let is_reduced =
+            |variable| construct.directive.items(ClauseKind::Reduction).any(|item| item.variable() == Some(variable));
+        let objection = |variable: Var| {
+            let (shape, is_counter) = (facts.shape_of(variable), counters().any(|counter| counter == variable));
+            if (is_counter || header.variables.contains_key(&variable)) && inside.writes(variable) {
+                return Some("changes in its body");
+            }
+            if is_counter {
+                let is_pointer = !matches!(shape, Shape::Integer { .. });
+                return is_pointer.then_some("is a pointer").or(is_live(variable).then_some("may be read after it"));
+            }
+            if shape.is_aggregate() || !construct.outer_uses.writes(variable) || is_reduced(variable) {
+                return None;
+            }
+            match facts.role(nest.loops[0].body, variable) {
+                Role::Flag | Role::Carried => None,
+                Role::Temporary { always: false } if is_live(variable) => {
+                    Some("is set by some iterations and read after it")
+                }
+                // Combining would turn a value that no iteration touched into 0 or 1.
+                Role::Accumulator(Operator::And | Operator::Or) if !matches!(shape, Shape::Boolean(_)) => {
+                    Some("is no '_Bool', so it needs a 'reduction' clause")
+                }
+                _ => facts
+                    .has_other_way_to(nest.statement, variable)
+                    .then_some("may also be reached through a pointer or a call"),
+            }
         };
-        let written =
-            construct.outer_uses.variables.iter().filter(|(_, used)| used.written).map(|(&variable, _)| variable);
-        let (variable, reason) = None
-            .or(counters()
-                .find(|&counter| !matches!(facts.shape_of(counter), Shape::Integer { .. }))
-                .zip(Some("is a pointer")))
-            .or(counters()
-                .chain(header.variables.keys().copied())
-                .find(|&variable| inside.writes(variable))
-                .zip(Some("changes in its body")))
-            .or(counters().find(|&counter| is_live(counter)).zip(Some("may be read after it")))
-            .or({ written }
-                .find(|&variable| is_set_at_times(variable) && is_live(variable))
-                .zip(Some("is set by some iterations and read after it")))?;
-        Some(format!("'{}' {reason}", facts.name(variable)))
+        let mut variables = counters().chain(construct.body_uses.variables.keys().copied());
+        variables.find_map(|variable| Some(format!("'{}' {}", facts.name(variable), objection(variable)?)))
     }
 
     /// The loops as C runs them, with their bounds evaluated for each iteration.
-    fn marked_loops(&mut self, loops: &[NestedLoop], marker: u32) {
+    fn marked_loops(&mut self, loops: &[NestedLoop], marker: u32, is_for_gangs: bool) {
         let (level, header) = (&loops[0], &loops[0].header);
         let (shape, address) = (self.facts().shape_of(header.variable), self.language.address(header.variable));
         let first = self.language.value(header.first);
@@ -218,14 +230,20 @@ impl Emitter<'_> {
             directive::Test::Short => [Condition::Ne; 2],
         };
         let condition = conditions[usize::from(self.shape_of_expr(header.bound).is_signed())];
-        let goes_on = self.ir().compare(condition, counter, bound);
+        let mut goes_on = self.ir().compare(condition, counter, bound);
+        // Each gang works the first value out for itself, perhaps when others are under way.
+        if is_for_gangs && self.facts().uses(Code::Expr(header.first)).impure {
+            let again = self.language.value(header.first);
+            let is_same = self.ir().compare(Condition::Eq, again, first);
+            goes_on = self.ir().binary(BinaryOp::And, goes_on, is_same);
+        }
         self.ir().branch(goes_on, inside, after);
         self.ir().switch_to(inside);
         self.ir().effect(Op::LoopMarker(marker), &[]);
         match loops.get(1) {
             Some(inner) => {
                 inner.before.iter().for_each(|&statement| self.language.statement(statement));
-                self.marked_loops(&loops[1..], marker + 1);
+                self.marked_loops(&loops[1..], marker + 1, is_for_gangs);
                 inner.after.iter().for_each(|&statement| self.language.statement(statement));
             }
             None => self.language.loop_body(level.body, next),

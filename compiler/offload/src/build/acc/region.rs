@@ -11,15 +11,16 @@ use crate::build::emitter::Storage;
 use crate::build::outline::{Members, Sizes};
 use crate::build::region::Region;
 use crate::capture::Enclosed;
-use crate::directive::{ClauseKind, Construct, Directive, Leaf};
+use crate::directive::{ClauseKind, Construct, Leaf};
 use crate::sharing::{Private, Start, outside_uses};
-use crate::{Code, Facts, Role, Traits, Var};
+use crate::{Code, Expr, Facts, Role, Traits, Var};
 
 type GangLoop = (Construct, LoopLevels);
 
 impl Emitter<'_> {
     /// `parallel` and `serial`.
     pub fn acc_region(&mut self, construct: &Construct) {
+        self.check_levels(construct);
         let is_serial = construct.directive.has(Leaf::Serial);
         if !is_serial && self.split_parallel(construct) {
             return;
@@ -49,7 +50,7 @@ impl Emitter<'_> {
 
     fn launch_sizes(&mut self, construct: &Construct, free: Levels, loops: &[GangLoop]) -> Sizes {
         let directive = &construct.directive;
-        let mut sizes = self.gang_sizes(directive);
+        let mut sizes = self.asked_sizes(construct);
         let gang_loops: Vec<_> = loops.iter().filter(|(_, levels)| levels.taken.contains(Levels::TEAM)).collect();
         let shares_work = !gang_loops.is_empty() || construct.body_uses.routine_levels.contains(Levels::TEAM);
         let is_redundant = directive.has(Leaf::AccParallel) && directive.says(ClauseKind::NumTeams);
@@ -58,7 +59,8 @@ impl Emitter<'_> {
         }
         if let [(only, _)] = gang_loops[..]
             && let Some(nest) = only.nest()
-            && (only.directive.is_compute() || self.is_known_outside(only, construct))
+            && (only.directive.is_compute()
+                || nest.header_expressions().all(|expr| self.is_known_outside(expr, construct)))
         {
             sizes.trip_count = self.trip_count_hint(nest.rectangular(usize::MAX));
         }
@@ -103,7 +105,8 @@ impl Emitter<'_> {
     ) {
         let directive = &construct.directive;
         let own = gang_privates(construct, self.facts());
-        let totals = self.loop_reductions(construct, loops, &own);
+        let has_gangs = self.ir().body.as_bits(sizes.teams) != Some(1);
+        let totals = self.loop_reductions(construct, loops, &own, has_gangs);
         let mut uses = if directive.has(Leaf::AccLoop) {
             let mut uses = outside_uses(construct, &self.loop_privates(construct, loops[0].1.taken), self.facts());
             own.iter().for_each(|private| uses.add(private.variable, private.item.span, false));
@@ -115,7 +118,6 @@ impl Emitter<'_> {
         uses.variables.retain(|variable, _| construct.outer_uses.variables.contains_key(variable));
         let available: Vec<Var> = uses.variables.keys().copied().collect();
         let levels = if free.is_empty() { Levels::empty() } else { Levels::TEAM };
-        let has_gangs = self.ir().body.as_bits(sizes.teams) != Some(1);
         let privates = [&own[..], &totals[..]].concat();
         self.region(Region { construct, members: gangs(levels), sizes, privates: &privates, uses }, |emitter| {
             emitter.context().free_levels = Some(free);
@@ -138,24 +140,40 @@ impl Emitter<'_> {
         });
     }
 
-    fn gang_sizes(&mut self, directive: &Directive) -> Sizes {
-        let mut sizes = self.free_sizes();
+    fn asked_sizes(&mut self, region: &Construct) -> Sizes {
+        let directive = &region.directive;
         // Gangs in several dimensions are all dealt to the outermost gang loop.
         let dimensions = directive.all(ClauseKind::NumTeams).flat_map(|clause| clause.expressions());
         let counts: Vec<_> = dimensions.map(|count| self.integer(count, Type::I32)).collect();
-        sizes.teams = counts.into_iter().reduce(|a, b| self.ir().binary(BinaryOp::Mul, a, b)).unwrap_or(sizes.teams);
-        sizes.threads = self.integer_or(directive.expr(ClauseKind::NumThreads), Type::I32, 0);
-        sizes.lanes = self.integer_or(directive.expr(ClauseKind::VectorLength), Type::I32, 0);
-        sizes
+        let teams = counts.into_iter().reduce(|a, b| self.ir().binary(BinaryOp::Mul, a, b));
+        let teams = teams.unwrap_or_else(|| self.integer_or(self.size_on_loop(region, ClauseKind::Gang), Type::I32, 0));
+        let [threads, lanes] =
+            [(ClauseKind::NumThreads, ClauseKind::Worker), (ClauseKind::VectorLength, ClauseKind::Vector)].map(
+                |(size, level)| {
+                    self.integer_or(directive.expr(size).or(self.size_on_loop(region, level)), Type::I32, 0)
+                },
+            );
+        Sizes { teams, threads, lanes, ..self.free_sizes() }
     }
 
-    /// Whether the bounds of a loop in the region can be evaluated before it.
-    fn is_known_outside(&self, inner: &Construct, region: &Construct) -> bool {
-        let outside = &region.body_uses;
-        inner.nest().iter().flat_map(|nest| nest.header_expressions()).all(|expr| {
-            let needed = self.facts().uses(Code::Expr(expr)).variables;
-            needed.keys().all(|variable| outside.variables.get(variable).is_some_and(|used| !used.written))
-        })
+    /// The `n` of `vector(n)` or the like, if one loop alone names that level.
+    fn size_on_loop(&self, region: &Construct, level: ClauseKind) -> Option<Expr> {
+        let (mut pending, mut clauses) = (vec![region], Vec::new());
+        while let Some(next) = pending.pop() {
+            clauses.extend(next.directive.all(level));
+            pending.extend(next.body_uses.nested.iter().map(|inner| &**inner));
+        }
+        let [only] = clauses[..] else { return None };
+        let size = only.labelled("num").or(only.labelled("length"))?;
+        let is_own = region.directive.says(level);
+        (!region.directive.has(Leaf::Serial) && (is_own || self.is_known_outside(size, region))).then_some(size)
+    }
+
+    /// Whether an expression in the region can be evaluated before it.
+    fn is_known_outside(&self, expr: Expr, region: &Construct) -> bool {
+        let needs = self.facts().uses(Code::Expr(expr));
+        let is_steady = |variable| region.body_uses.variables.get(variable).is_some_and(|used| !used.written);
+        !needs.impure && needs.variables.keys().all(is_steady)
     }
 
     /// A combined construct whose lanes can each be taken for a gang is one fork, with no code for gangs alone.
@@ -205,12 +223,18 @@ impl Emitter<'_> {
 
     /// The reductions of loops that gangs meet, on variables from outside the region (OpenACC 3.3, 2.9.11). Their
     /// results are due only at the region's end.
-    fn loop_reductions(&mut self, region: &Construct, loops: &[GangLoop], own: &[Private]) -> Vec<Private> {
+    fn loop_reductions(
+        &mut self,
+        region: &Construct,
+        loops: &[GangLoop],
+        own: &[Private],
+        has_gangs: bool,
+    ) -> Vec<Private> {
         let is_outside = |variable: &Var| {
             region.outer_uses.variables.contains_key(variable)
                 && own.iter().all(|private| private.variable != *variable)
         };
-        let mut reductions = Vec::new();
+        let (mut reductions, mut for_all_gangs) = (Vec::new(), Vec::new());
         for (inner, levels) in loops {
             for private in self.loop_privates(inner, levels.taken) {
                 if !private.is_reduction() || !is_outside(&private.variable) {
@@ -222,9 +246,19 @@ impl Emitter<'_> {
                     self.error(private.item.span, "the bounds of this section must be known where the region starts");
                     continue;
                 }
+                if !has_gangs || levels.taken.contains(Levels::TEAM) || inner.directive.is_compute() {
+                    for_all_gangs.push(private.variable);
+                }
                 reductions.push(private);
             }
         }
+        // Otherwise each gang has its own copy of a scalar, and may read the result as soon as its loop ends.
+        reductions.retain(|private| {
+            for_all_gangs.contains(&private.variable)
+                || !private.item.is_whole()
+                || self.facts().shape_of(private.variable).is_aggregate()
+                || self.is_mapped(region, private.variable)
+        });
         reductions
     }
 }
@@ -241,9 +275,15 @@ fn needs_one_gang(region: &Construct) -> bool {
     let anywhere = |test: &dyn Fn(&Construct) -> bool| test(region) || region.body_uses.holds(test);
     let asks_for_gangs =
         |inner: &Construct| inner.directive.says(ClauseKind::Gang) || inner.directive.says(ClauseKind::NumTeams);
-    let is_in_order = |inner: &Construct| found_dependence(&inner.directive).is_some();
-    (is_in_order(region) || region.body_uses.nested.iter().any(|inner| is_in_order(inner)))
-        && !anywhere(&asks_for_gangs)
+    meets_dependence(region) && !anywhere(&asks_for_gangs)
+}
+
+/// Whether a gang comes to such a loop before any work has been shared.
+fn meets_dependence(construct: &Construct) -> bool {
+    let directive = &construct.directive;
+    let is_redundant = !directive.has(Leaf::AccLoop) || directive.says(ClauseKind::Seq);
+    found_dependence(directive).is_some()
+        || is_redundant && construct.body_uses.nested.iter().any(|inner| meets_dependence(inner))
 }
 
 fn gangs(levels: Levels) -> Members {
