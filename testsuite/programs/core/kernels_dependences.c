@@ -10,7 +10,7 @@ struct shape { int rows, cols; };
 static void shift(int n, double *to, const double *from)
 {
 #pragma acc kernels present(to[0:n], from[0:n])
-    for (int i = 0; i < n; i++) // parallel if the arrays are apart, by a test at run time
+    for (int i = 0; i < n; i++) // remark: unless a test at run time finds
         to[i] = from[i] + 1;
 }
 
@@ -21,15 +21,15 @@ int main(void)
     double *restrict a = malloc(n * sizeof *a), *restrict b = calloc(n, sizeof *b), sum = 0;
 #pragma acc kernels copyout(a[0:n]) copy(b[0:n])
     {
-        for (int i = 0; i < s.rows; i++) // parallel
-            for (int j = 0; j < s.cols; j++) // parallel
+        for (int i = 0; i < s.rows; i++) // remark: loop is parallel
+            for (int j = 0; j < s.cols; j++) // remark: loop is parallel
                 a[i * s.cols + j] = j + 1;
-        for (int i = 1; i < s.rows; i++) // sequential
-            for (int j = 0; j < s.cols; j++) // parallel
+        for (int i = 1; i < s.rows; i++) // remark: loop is sequential
+            for (int j = 0; j < s.cols; j++) // remark: loop is parallel
                 b[i * s.cols + j] = b[(i - 1) * s.cols + j] + a[i * s.cols + j];
-        for (int i = 0; i < n; i++) // parallel
+        for (int i = 0; i < n; i++) // remark: loop is parallel
             sum += b[i];
-        for (int i = 1; i < n; i++) // sequential
+        for (int i = 1; i < n; i++) // remark: loop is sequential
             a[i] += a[i - 1];
     }
     int row = s.cols * (s.cols + 1) / 2;

@@ -1,0 +1,20 @@
+// flags: -fopenacc
+int jumps(int n)
+{
+#pragma acc kernels
+    return 1; // error: return
+    while (n) {
+#pragma acc serial
+        continue; // error: continue
+    }
+#pragma acc parallel
+    goto out; // error: jumps out of
+out:
+    goto in; // error: jumps into
+#pragma acc data copy(n)
+    {
+    in:
+        n++;
+    }
+    return 0;
+}
