@@ -2,10 +2,10 @@
 int jumps(int n)
 {
 #pragma acc kernels
-    return 1; // error: return
+    return 1; // error: jumps out of
     while (n) {
 #pragma acc serial
-        continue; // error: continue
+        continue; // error: jumps out of
     }
 #pragma acc parallel
     goto out; // error: jumps out of

@@ -61,7 +61,7 @@ impl Emitter<'_> {
         self.release(&copies);
     }
 
-    /// The order of independent iterations is free, so neighbouring lanes get the dimension that is contiguous in memory.
+    /// Independent iterations may run in any order, so neighbouring lanes get the dimension that is contiguous.
     pub fn acc_space<'a>(&mut self, nest: &'a Nest) -> Space<'a> {
         let mut space = self.space(nest.rectangular(usize::MAX));
         let body = space.loops[space.loops.len() - 1].body;
