@@ -55,4 +55,7 @@ groups! {
         SIGN_COMPARE "sign-compare"
         UNUSED_PARAMETER "unused-parameter"
     }
+    Named {
+        FORMAT_SECURITY "format-security"
+    }
 }

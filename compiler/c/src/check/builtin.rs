@@ -357,7 +357,7 @@ impl Parser<'_> {
     }
 
     /// Known only for a whole variable that the expression names.
-    fn size_of_pointed_object(&self, mut pointer: ExprId) -> Option<u64> {
+    pub(super) fn size_of_pointed_object(&self, mut pointer: ExprId) -> Option<u64> {
         while let ExprKind::Convert(inner) | ExprKind::Cast(inner) = self.unit[pointer].kind {
             pointer = inner;
         }

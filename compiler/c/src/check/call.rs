@@ -42,6 +42,7 @@ impl Parser<'_> {
             self.check_format(function, &arguments);
             self.lint_size_argument(name, &arguments);
         }
+        let callee = function.and_then(|function| self.fortify(function, &mut arguments, span)).unwrap_or(callee);
         self.add_expr(ExprKind::Call { callee, arguments: arguments.into() }, result.unqualified(), span)
     }
 

@@ -2,7 +2,7 @@
 
 use crate::parse::Parser;
 use crate::tree::*;
-use crate::types::{FloatFormat, Type};
+use crate::types::{FloatFormat, Type, TypeKind};
 use crate::warnings;
 
 /// What a conversion takes. Integers are compared by size alone, as differences of sign are harmless.
@@ -82,8 +82,12 @@ impl Parser<'_> {
     pub(super) fn check_format(&self, function: FunctionId, arguments: &[ExprId]) -> Option<()> {
         let Format { scanf, string, first } = self.format_of(function)?;
         let format = *arguments.get(usize::from(string).checked_sub(1)?)?;
-        let ExprKind::String(text) = self.unit[self.unit.as_written(format)].kind else { return None };
         let given = arguments.get(usize::from(first).checked_sub(1)?..)?;
+        if given.is_empty() && !self.is_fixed_format(format) {
+            let message = "the format is not a string literal, and has no arguments; use \"%s\" to print a string";
+            self.diagnostics.warn(warnings::FORMAT_SECURITY, self.span_of(format), message);
+        }
+        let ExprKind::String(text) = self.unit[self.unit.as_written(format)].kind else { return None };
         if !self.diagnostics.is_enabled(warnings::FORMAT, self.span_of(format)) {
             return None;
         }
@@ -108,6 +112,26 @@ impl Parser<'_> {
             warn(extra, "the format does not use this argument".to_owned());
         }
         Some(())
+    }
+
+    /// Whether the programmer chose the text. A call on such a text, as to `gettext`, is taken to translate it.
+    fn is_fixed_format(&self, format: ExprId) -> bool {
+        let written = self.unit.as_written(format);
+        match self.unit[written].kind {
+            ExprKind::String(_) | ExprKind::Error => true,
+            ExprKind::Var(_) => match self.types().kind(self.type_of(written)) {
+                TypeKind::Array(element, _) => element.is_const(),
+                _ => self.type_of(written).is_const(),
+            },
+            ExprKind::Cast(inner) | ExprKind::Comma(_, inner) | ExprKind::Binary(_, inner, _) => {
+                self.is_fixed_format(inner)
+            }
+            ExprKind::Conditional { then, otherwise, .. } => {
+                self.is_fixed_format(then) && self.is_fixed_format(otherwise)
+            }
+            ExprKind::Call { ref arguments, .. } => arguments.iter().any(|&argument| self.is_fixed_format(argument)),
+            _ => false,
+        }
     }
 
     /// The C library leaves the standard functions unmarked, as compilers know them.

@@ -9,6 +9,7 @@ mod convert;
 mod cpu;
 mod flow;
 mod format;
+mod fortify;
 pub(crate) mod headers;
 pub(crate) mod library;
 mod lint;
