@@ -98,6 +98,15 @@ impl Item {
         self.indirections() == 1 && self.steps[0].is_follow()
     }
 
+    /// Whether it is a member, and the last pointer that `other` follows is as far from the same root, as `s.n` is for
+    /// `s.p[0:n]`.
+    pub fn is_member_beside_pointer_of(&self, other: &Item) -> bool {
+        let mut last_run = self.steps.iter().rev().take_while(|step| !step.is_follow());
+        self.root == other.root
+            && self.indirections() + 1 == other.indirections()
+            && last_run.any(|step| matches!(step.kind, StepKind::Member { .. }))
+    }
+
     /// The type after the first `steps` steps.
     pub fn ty_after(&self, steps: usize, facts: &dyn Facts) -> Ty {
         match (self.steps[..steps].last(), self.root) {

@@ -73,6 +73,8 @@ impl Emitter<'_> {
         let directive = &maps.construct.directive;
         let is_mapped = |clause: &&Clause| clause_flags(directive, clause).is_some();
         let all_items = || directive.clauses.iter().filter(is_mapped).flat_map(|clause| &clause.items);
+        let is_structured = directive.has_any(&[Leaf::Target, Leaf::TargetData]);
+        let is_beside = |section: &Item, member: &Item| is_structured && member.is_member_beside_pointer_of(section);
         let mut made = Vec::new();
         for clause in &directive.clauses {
             if matches!(clause.kind, ClauseKind::Attach | ClauseKind::Detach) {
@@ -89,12 +91,24 @@ impl Emitter<'_> {
             }
             for item in &clause.items {
                 let is_sibling = |other: &&Item| other.root == item.root && other.indirections() == item.indirections();
-                let has_siblings = all_items().filter(is_sibling).count() > 1;
+                let has_siblings =
+                    all_items().filter(is_sibling).count() > 1 || all_items().any(|other| is_beside(other, item));
                 let flags = if has_siblings { flags | Flags::SIBLING } else { flags };
                 made.push((item, self.map_item(maps, item, flags)));
+                if all_items().any(|other| is_beside(item, other)) {
+                    self.map_base_pointer(maps, item);
+                }
             }
         }
         made
+    }
+
+    /// `map(s.n, s.p[0:n])` maps only part of `s`. That part must hold `s.p`, or the section could not be reached.
+    fn map_base_pointer(&mut self, maps: &mut Maps, item: &Item) {
+        let Some(&(pointer, base)) = self.locate(item).pointers.last() else { return };
+        let entry = Entry::new(&item.name, Kind::Map, Flags::TO | Flags::SIBLING);
+        let (start, size, base) = (Some(pointer), Some(self.i64(8)), Some(base));
+        maps.entries.push(Entry { start, size, base, element_size: 8, align: 8, ..entry });
     }
 
     fn map_clause(&mut self, maps: &mut Maps, clause: &Clause, flags: Flags) {
@@ -136,13 +150,29 @@ impl Emitter<'_> {
         let index = maps.entries.len();
         self.add_storage(maps, item, &located, if is_mapped_itself { flags } else { flags - left_to_mapper });
         if located.rows.is_empty() && (!is_mapped_itself || self.has_mapped_members(maps, element)) {
-            let bytes = self.span_of(&located.run);
-            let flags = flags - Flags::IMPLICIT;
+            let (Run { start, dimensions, element_size }, flags) = (located.run, flags - Flags::IMPLICIT);
             self.in_list(maps, |emitter, maps| {
-                emitter.apply_mappers(maps, mapper, element, located.run.start, bytes, flags)
+                emitter.each_in_section(start, &dimensions, &mut |emitter, start| {
+                    emitter.apply_mappers(maps, mapper.clone(), element, start, element_size, flags);
+                });
             });
         }
         index
+    }
+
+    /// Visits the address of each element that a section names, and none of those in its gaps.
+    fn each_in_section(
+        &mut self,
+        start: Value,
+        dimensions: &[(Value, Value)],
+        visit: &mut dyn FnMut(&mut Self, Value),
+    ) {
+        let Some((&(count, distance), inner)) = dimensions.split_first() else { return visit(self, start) };
+        self.repeat(count, |emitter, index| {
+            let offset = emitter.mul(index, distance);
+            let start = emitter.ir().ptr_add(start, offset);
+            emitter.each_in_section(start, inner, visit);
+        });
     }
 
     fn add_storage(&mut self, maps: &mut Maps, item: &Item, located: &Located, flags: Flags) {
