@@ -83,6 +83,8 @@ struct team_settings {
     /* How much of the leader's arena is in use. */
     u32 arena_used;
     u64 allocator;
+    /* A bit for each thread that is running a final task. */
+    u32 in_final[32];
 };
 
 extern SHARED struct team_settings __ferry_team_settings;
