@@ -8,7 +8,7 @@ use ferry_ir::{Block, Body, Builder, FuncId, Loc, Module, Signature, Type, Value
 use ferry_source::{Diagnostics, Span};
 
 use crate::State;
-use crate::directive::{Construct, Operator};
+use crate::directive::{Construct, Directive, Operator};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Var(pub u32);
@@ -203,6 +203,8 @@ pub trait Facts {
     /// Whether the code cannot tell which thread runs it: all that it calls is known, and holds no construct but
     /// `atomic`, and no thread-local variable.
     fn is_self_contained(&self, code: Code) -> bool;
+    /// Whether a directive in the code, or in a function of this file that it calls, passes the test.
+    fn reaches_directive(&self, code: Code, test: &dyn Fn(&Directive) -> bool) -> bool;
     /// How repeated runs of `body` use a scalar.
     fn role(&self, body: Stmt, variable: Var) -> Role;
     /// Whether a loop may get at a scalar other than by naming it in its own code.

@@ -22,7 +22,8 @@ impl Parser<'_> {
     /// C17 6.5.2.5
     pub(crate) fn compound_literal(&mut self, ty: Type, init: Initializer, span: Span) -> ExprId {
         let owner = self.current_function();
-        let storage = if owner.is_some() && !self.in_static_initializer { Storage::Automatic } else { Storage::Static };
+        let storage =
+            if !self.is_file_scope() && !self.in_static_initializer { Storage::Automatic } else { Storage::Static };
         let variable = self.unit.vars.push(Var { init: Some(init), owner, ..Var::new(None, ty, span, storage) });
         self.add_expr(ExprKind::CompoundLiteral(variable), ty, span)
     }

@@ -49,7 +49,10 @@ impl Parser<'_> {
         if self.diagnostics.error_count() > errors {
             return Ok(statement);
         }
-        Ok(match self.body(&directive, statement) {
+        if let Some(choice) = self.choose_outside_target(&directive, statement) {
+            return Ok(choice);
+        }
+        Ok(match self.reshape(&directive, statement).and_then(|loops| self.body(&directive, loops)) {
             Ok(body) => self.construct(self.heeding_recurrences(directive, &body), body),
             Err(Reported) => statement,
         })

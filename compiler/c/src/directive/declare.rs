@@ -33,8 +33,10 @@ pub(crate) struct State {
     /// `None` without a `requires` directive.
     pub(super) requires: Option<Requires>,
     pub(super) atomic_order: Option<Ordering>,
-    pub(super) reducers: Vec<(String, Rc<UserReducer>)>,
-    /// Each with the hidden name under which it is in scope.
+    /// The clauses of the `requires` directives, and their memory orders.
+    pub(super) requirements: Vec<&'static str>,
+    /// These two have the hidden name under which each is in scope.
+    reducers: Vec<(Symbol, String, Rc<UserReducer>)>,
     mappers: Vec<(Symbol, Rc<Mapper>)>,
     pub(super) variants: Variants,
     /// The open `begin declare target` directives.
@@ -112,6 +114,10 @@ impl Parser<'_> {
             Leaf::EndDeclareTarget => {
                 let open = self.unit.directives.open_ranges.pop();
                 open.ok_or_else(|| self.syntax_error(directive.span, "there is no 'omp declare target' to end"))?;
+            }
+            Leaf::EndDeclareVariant => self.end_variant_range(directive.span),
+            Leaf::EndMetadirective => {
+                self.diagnostics.error(directive.span, "there is no 'omp begin metadirective' to end")
             }
             Leaf::Routine => match directive.clause(ClauseKind::Operand).and_then(|clause| clause.names.first()) {
                 Some((name, span)) => {
@@ -212,7 +218,7 @@ impl Parser<'_> {
         }
     }
 
-    /// OpenACC 3.3, 2.13: a static variable gets a device copy for the whole run, and all else for the rest of the block.
+    /// OpenACC 3.3, 2.13: a static variable has a device copy for the whole run, and others to their block's end.
     fn acc_declare(&mut self, mut directive: Directive, position: Position) -> Parse<Option<StmtId>> {
         for clause in &mut directive.clauses {
             let placement = match clause.kind {
@@ -275,6 +281,7 @@ impl Parser<'_> {
     fn requires(&mut self, directive: &Directive) {
         let state = &mut self.unit.directives;
         for clause in &directive.clauses {
+            state.requirements.push(clause.words.first().unwrap_or(&clause.spelling));
             let flags = match clause.spelling {
                 "reverse_offload" => Requires::REVERSE_OFFLOAD,
                 "unified_address" => Requires::UNIFIED_ADDRESS,
@@ -314,7 +321,8 @@ impl Parser<'_> {
         for ty in types {
             self.rewind(start);
             let reducer = self.scoped(|parser| parser.reducer(ty))?;
-            self.unit.directives.reducers.push((name.clone(), Rc::new(reducer)));
+            let marker = self.scope_marker();
+            self.unit.directives.reducers.push((marker, name.clone(), Rc::new(reducer)));
         }
         Ok(())
     }
@@ -379,12 +387,24 @@ impl Parser<'_> {
             let variable = parser.declare_named(identifier.symbol, ty, identifier.span);
             model::parse_clauses(parser, directive).map(|()| variable.into())
         })?;
-        // It is in scope for as long as a name that no program can spell is.
-        let marker = self.unit.names.intern(format!("mapper {}", self.unit.directives.mappers.len()));
-        self.bind(marker, Binding::Typedef(ty), directive.span);
+        let marker = self.scope_marker();
         let mapper = Mapper { name, ty: ty.into(), variable, clauses: directive.clauses.clone() };
         self.unit.directives.mappers.push((marker, Rc::new(mapper)));
         Ok(())
+    }
+
+    /// Binds a name that no program can spell. A reduction or mapper is in scope for as long as its name is.
+    fn scope_marker(&mut self) -> Symbol {
+        let state = &self.unit.directives;
+        let marker = self.unit.names.intern(format!("marker {}", state.mappers.len() + state.reducers.len()));
+        self.bind(marker, Binding::Typedef(Type::INT), self.previous_span());
+        marker
+    }
+
+    /// Innermost first.
+    pub(super) fn reducers_in_scope(&self, name: &str) -> impl Iterator<Item = &Rc<UserReducer>> {
+        let named = self.unit.directives.reducers.iter().rev().filter(move |(_, own, _)| own == name);
+        named.filter(|(marker, ..)| self.lookup(*marker).is_some()).map(|(.., reducer)| reducer)
     }
 
     /// Innermost first.

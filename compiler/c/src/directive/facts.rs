@@ -2,6 +2,7 @@
 
 use cranelift_entity::EntityRef;
 use ferry_ir::Type as Scalar;
+use ferry_offload::directive::Directive;
 use ferry_offload::{Code, Expr, Facts, Part, Role, Shape, Stmt, Traits, Ty, Uses, Var, Variable};
 
 use super::{flow, pattern, uses};
@@ -159,6 +160,10 @@ impl Facts for Unit {
 
     fn has_other_way_to(&self, nest: Stmt, variable: Var) -> bool {
         self.has(variable, Traits::ADDRESS_TAKEN) && flow::has_other_way_to(self, nest.into(), variable.into())
+    }
+
+    fn reaches_directive(&self, code: Code, test: &dyn Fn(&Directive) -> bool) -> bool {
+        uses::reaches_directive(self, code.into(), test)
     }
 
     fn role(&self, body: Stmt, variable: Var) -> Role {

@@ -8,8 +8,10 @@ mod facts;
 mod flow;
 mod loops;
 pub(crate) mod lower;
+mod metadirective;
 mod pattern;
 mod recurrence;
+mod reshape;
 mod syntax;
 mod uses;
 mod variant;
@@ -54,10 +56,11 @@ pub(crate) fn parse(parser: &mut Parser, position: Position) -> Parse<Option<Stm
         }
         match directive.leaves[0] {
             Leaf::Metadirective => return parser.metadirective(directive.span, position),
+            Leaf::BeginMetadirective => return parser.delimited_metadirective(directive.span, position),
             Leaf::DeclareReduction => parser.declare_reduction()?,
             Leaf::DeclareMapper => parser.declare_mapper(&mut directive)?,
             Leaf::DeclareVariant | Leaf::BeginDeclareVariant => {
-                return parser.declare_variant(&directive).map(|()| None);
+                return parser.declare_variant(&directive, position).map(|()| None);
             }
             _ => model::parse_clauses(parser, &mut directive)?,
         }
@@ -76,6 +79,12 @@ pub(crate) fn parse(parser: &mut Parser, position: Position) -> Parse<Option<Stm
 }
 
 impl Parser<'_> {
+    /// Whether an OpenMP directive that starts with these words is next.
+    fn at_directive<const N: usize>(&self, words: [&str; N]) -> bool {
+        let is_at = |(index, word): (usize, &&str)| self.unit.name(self.peek_ahead(1 + index).symbol) == *word;
+        self.peek().kind == TokenKind::PragmaStart && ["omp"].iter().chain(&words).enumerate().all(is_at)
+    }
+
     fn end_of_directive(&mut self) -> Parse<()> {
         if self.peek().kind != TokenKind::PragmaEnd {
             return Err(self.expected("the end of the directive"));
@@ -104,11 +113,13 @@ impl Parser<'_> {
 
     /// `-fopenmp-simd` obeys only the `simd` in a directive.
     fn simd_part(&mut self, mut directive: Directive, position: Position) -> Parse<Option<StmtId>> {
+        let is_simd_scan = directive.has(Leaf::Scan)
+            && self.unit.directives.enclosing.last().is_some_and(|outer| outer == &[Leaf::Simd]);
         if directive.has(Leaf::DeclareReduction) {
             self.declare_reduction()?;
-        } else if directive.has_any(&[Leaf::Simd, Leaf::Ordered]) {
+        } else if is_simd_scan || directive.has_any(&[Leaf::Simd, Leaf::Ordered]) {
             model::parse_clauses(self, &mut directive)?;
-            if directive.keep_only_simd() {
+            if is_simd_scan || directive.keep_only_simd() {
                 self.end_of_directive()?;
                 return self.apply(directive, position);
             }

@@ -75,9 +75,7 @@ impl Syntax for Parser<'_> {
 
     fn user_reducer(&self, name: &str, ty: Ty) -> Option<Rc<UserReducer>> {
         let unit = &self.unit;
-        let mut declared = unit.directives.reducers.iter().rev();
-        let found = declared.find(|(own, reducer)| own == name && unit.same_type(unit.variable(reducer.out).ty, ty));
-        found.map(|(_, reducer)| reducer.clone())
+        self.reducers_in_scope(name).find(|reducer| unit.same_type(unit.variable(reducer.out).ty, ty)).cloned()
     }
 
     fn mapper(&self, name: &str, ty: Ty) -> Option<Rc<Mapper>> {

@@ -1,7 +1,7 @@
 //! Finds what a piece of code needs from outside itself.
 
 use ferry_offload::Uses;
-use ferry_offload::directive::Leaf;
+use ferry_offload::directive::{Directive, Leaf};
 use ferry_offload::lower::is_math_function;
 use ferry_source::Span;
 use rustc_hash::FxHashSet;
@@ -20,32 +20,50 @@ pub(super) fn of(unit: &Unit, node: Node) -> Uses {
 }
 
 pub(super) fn is_self_contained(unit: &Unit, code: Node) -> bool {
-    let (mut pending, mut seen, mut is_known) = (vec![code], FxHashSet::default(), true);
-    while let Some(next) = pending.pop().filter(|_| is_known) {
+    !reaches(unit, code, &|node| match node {
+        Node::Stmt(stmt) => match &unit[stmt].kind {
+            StmtKind::Directive(construct) => !construct.directive.has_any(&[Leaf::Atomic, Leaf::Unroll]),
+            kind => matches!(kind, StmtKind::Asm(_)),
+        },
+        Node::Expr(expr) => match unit[expr].kind {
+            ExprKind::Var(variable) => unit[variable].storage == Storage::Thread,
+            ExprKind::Call { callee, .. } => !unit.as_function(callee).is_some_and(|callee| is_known(unit, callee)),
+            _ => false,
+        },
+    })
+}
+
+pub(super) fn reaches_directive(unit: &Unit, code: Node, test: &dyn Fn(&Directive) -> bool) -> bool {
+    reaches(
+        unit,
+        code,
+        &|node| matches!(node, Node::Stmt(stmt) if matches!(&unit[stmt].kind, StmtKind::Directive(it) if test(&it.directive))),
+    )
+}
+
+/// Whether any node of the code, or of the functions in this file that it may call by name, passes the test.
+fn reaches(unit: &Unit, code: Node, test: &dyn Fn(Node) -> bool) -> bool {
+    let (mut pending, mut seen, mut found) = (vec![code], FxHashSet::default(), false);
+    while let Some(next) = pending.pop().filter(|_| !found) {
         unit.walk(next, |node| {
-            is_known &= match node {
-                Node::Stmt(stmt) => match &unit[stmt].kind {
-                    StmtKind::Directive(construct) => construct.directive.has_any(&[Leaf::Atomic, Leaf::Unroll]),
-                    kind => !matches!(kind, StmtKind::Asm(_)),
-                },
-                Node::Expr(expr) => match unit[expr].kind {
-                    ExprKind::Var(variable) => unit[variable].storage != Storage::Thread,
-                    ExprKind::Call { callee, .. } => unit.as_function(callee).is_some_and(|function| {
-                        let definition = unit[function].definition.as_ref();
-                        pending.extend(
-                            definition.filter(|_| seen.insert(function)).map(|definition| Node::Stmt(definition.body)),
-                        );
-                        let is_pure = unit[function].attributes.has(Flags::PURE | Flags::CONST)
-                            && !unit.name(unit[function].name).starts_with("omp_");
-                        definition.is_some() || is_pure || is_math(unit, function)
-                    }),
-                    _ => true,
-                },
-            };
-            is_known
+            if let Node::Expr(expr) = node
+                && let ExprKind::Call { callee, .. } = unit[expr].kind
+                && let Some(function) = unit.as_function(callee).filter(|&function| seen.insert(function))
+            {
+                pending.extend(unit[function].definition.as_ref().map(|definition| Node::Stmt(definition.body)));
+            }
+            found = found || test(node);
+            !found
         });
     }
-    is_known
+    found
+}
+
+/// Whether all that the function does can be seen, or depends on its arguments alone.
+fn is_known(unit: &Unit, function: FunctionId) -> bool {
+    let is_pure = unit[function].attributes.has(Flags::PURE | Flags::CONST)
+        && !unit.name(unit[function].name).starts_with("omp_");
+    unit[function].definition.is_some() || is_pure || is_math(unit, function)
 }
 
 fn is_math(unit: &Unit, function: FunctionId) -> bool {

@@ -1,11 +1,10 @@
-//! Choices by context: `metadirective`, `declare variant` (OpenMP 5.2, 7) and OpenACC's `bind`.
+//! Choices by context: `declare variant` (OpenMP 5.2, 7.5) and OpenACC's `bind`.
 //!
 //! One tree serves the host and the device, so a choice between the two becomes a test that each target folds.
 
-use ferry_ir::parallel::Family;
-use ferry_offload::directive::{self as model, ClauseKind, Directive, Leaf, Selector, Sides, Syntax};
+use ferry_offload::directive::{ClauseKind, Directive, Leaf, Selector, Sides, Syntax};
 use ferry_offload::lower::ON_DEVICE;
-use ferry_preprocessor::{Punct, TokenKind};
+use ferry_preprocessor::{Punct, Symbol, TokenKind};
 use ferry_source::Span;
 use rustc_hash::FxHashMap;
 
@@ -19,6 +18,8 @@ pub(super) struct Variants {
     of: FxHashMap<FunctionId, Vec<Variant>>,
     /// Those whose base function is the next declaration.
     pending: Vec<Variant>,
+    /// The open `begin declare variant` directives. Each selector includes those outside it.
+    open: Vec<(Selector, Span)>,
     /// The functions with a `bind` clause, and the names that they give.
     bound: Vec<(FunctionId, (String, Span))>,
     /// The functions that stand for `ferry_offload::lower::ON_DEVICE` and for other runtime queries.
@@ -33,6 +34,12 @@ struct Variant {
     device_pointers: Vec<usize>,
     /// Their names, until the base function is known.
     adjusted: Vec<(String, Span)>,
+}
+
+impl Variant {
+    fn new(function: FunctionId, selector: Selector) -> Variant {
+        Variant { function, selector, device_pointers: Vec::new(), adjusted: Vec::new() }
+    }
 }
 
 impl Variants {
@@ -50,75 +57,11 @@ struct Context {
 }
 
 impl Parser<'_> {
-    /// ("when" "(" selector ":" directive? ")")* ("otherwise" "(" directive? ")")?
-    pub(super) fn metadirective(&mut self, span: Span, position: Position) -> Parse<Option<StmtId>> {
-        let mut choices = Vec::new();
-        while self.peek().kind != TokenKind::PragmaEnd {
-            let is_default = Syntax::eat(self, "otherwise") || Syntax::eat(self, "default");
-            if !is_default {
-                Syntax::expect(self, "when")?;
-            }
-            Syntax::expect(self, "(")?;
-            let selector = (!is_default)
-                .then(|| Selector::parse(self).and_then(|selector| Syntax::expect(self, ":").map(|()| selector)));
-            let selector = selector.transpose()?;
-            let mut directive = None;
-            if !self.at(Punct::RParen) {
-                let named = directive.insert(model::parse_name(self, Family::OpenMp)?);
-                model::parse_clauses(self, named)?;
-            }
-            Syntax::expect(self, ")")?;
-            Syntax::eat(self, ",");
-            choices.push((selector, directive.filter(|directive| !directive.has(Leaf::Nothing))));
-        }
-        self.advance();
-        let leaves: Vec<Leaf> = self.unit.directives.enclosing.concat();
-        choices.sort_by_key(|(selector, _)| {
-            selector.as_ref().map(|selector| selector.score(&leaves)).map(std::cmp::Reverse).ok_or(())
-        });
-        choices.push((None, None));
-        let mut tests = Vec::new();
-        for (selector, directive) in choices {
-            let test = selector.map_or(Some(None), |selector| self.selector_test(&selector, &leaves, span));
-            tests.extend(test.map(|test| (test, directive)));
-            if test == Some(None) {
-                break;
-            }
-        }
-        self.chosen_statement(tests, span, position)
-    }
-
-    /// Parses the statement once for each choice, and joins them by their tests. The last has none.
-    fn chosen_statement(
-        &mut self,
-        mut choices: Vec<(Option<ExprId>, Option<Directive>)>,
-        span: Span,
-        position: Position,
-    ) -> Parse<Option<StmtId>> {
-        if choices.len() == 1 {
-            return choices.remove(0).1.map_or(Ok(None), |directive| self.apply(directive, position));
-        }
-        let takes_statement = |directive: &Directive| {
-            matches!(directive.association(), model::Association::Block | model::Association::Loop)
-        };
-        let has_statement = choices.iter().filter_map(|(_, directive)| directive.as_ref()).any(takes_statement);
-        let (start, mut rest) = (self.checkpoint(), None);
-        for (test, directive) in choices.into_iter().rev() {
-            self.rewind(start);
-            let needs_statement = has_statement && !directive.as_ref().is_some_and(takes_statement);
-            let mut steps =
-                Vec::from_iter(directive.map_or(Ok(None), |directive| self.apply(directive, Position::BlockItem))?);
-            steps.extend(needs_statement.then(|| self.scoped(Self::statement)).transpose()?);
-            let then = self.add_stmt(StmtKind::Block(steps.into()), span);
-            rest = Some(
-                test.map_or(then, |condition| self.add_stmt(StmtKind::If { condition, then, otherwise: rest }, span)),
-            );
-        }
-        Ok(rest)
-    }
-
     /// `None` if the selector never matches here; otherwise what must be tested at run time, if anything.
-    fn selector_test(&mut self, selector: &Selector, leaves: &[Leaf], span: Span) -> Option<Option<ExprId>> {
+    pub(super) fn selector_test(&mut self, selector: &Selector, leaves: &[Leaf], span: Span) -> Option<Option<ExprId>> {
+        if !selector.requirements.iter().all(|name| self.unit.directives.requirements.contains(&&**name)) {
+            return None;
+        }
         let mut tests = Vec::new();
         for &condition in &selector.conditions {
             match self.unit.as_int(condition.into()) {
@@ -142,7 +85,7 @@ impl Parser<'_> {
         Some(tests.into_iter().reduce(|left, right| self.logical(LogicalOp::And, left, right)))
     }
 
-    fn is_offload_device(&mut self, number: Option<ExprId>, span: Span) -> ExprId {
+    pub(super) fn is_offload_device(&mut self, number: Option<ExprId>, span: Span) -> ExprId {
         let number = number.unwrap_or_else(|| self.query("ferry_omp_get_default_device", span));
         let (number, count) = (self.convert(number, Type::UINT), self.query("ferry_omp_get_num_devices", span));
         let count = self.convert(count, Type::UINT);
@@ -166,53 +109,53 @@ impl Parser<'_> {
 
     fn external_function(&mut self, name: &str, ty: Type, span: Span) -> FunctionId {
         let name = self.unit.names.intern(name);
-        self.unit.functions.push(Function {
-            name,
-            ty,
-            span,
-            linkage: Linkage::External,
-            definition: None,
-            inline: false,
-            external_by_c99: false,
-            external_by_gnu89: false,
-            used: true,
-            attributes: Attributes::default(),
-        })
+        self.unit.functions.push(Function { used: true, ..Function::new(name, ty, span, Linkage::External) })
     }
 
     /// "(" identifier ")" "match" "(" selector ")" ("adjust_args" "(" word ":" identifier, … ")")*
-    pub(super) fn declare_variant(&mut self, directive: &Directive) -> Parse<()> {
+    pub(super) fn declare_variant(&mut self, directive: &Directive, position: Position) -> Parse<()> {
+        let span = directive.span;
+        if position != Position::File {
+            return Err(self.syntax_error(span, format!("{} must be outside any function", directive.name())));
+        }
         let name = directive.has(Leaf::DeclareVariant).then(|| self.parenthesized(Self::identifier)).transpose()?;
-        let (mut selector, mut adjusted) = (None, Vec::new());
-        while self.peek().kind != TokenKind::PragmaEnd || selector.is_none() {
-            if Syntax::eat(self, "adjust_args") {
-                adjusted.extend(self.parenthesized(Self::adjusted_arguments)?);
+        let (selector, adjusted) = self.variant_clauses()?;
+        let Some(name) = name else {
+            if selector.device == Sides::NEITHER || self.selector_test(&selector, &selector.constructs, span).is_none()
+            {
+                self.skip_variant_range();
             } else {
-                Syntax::expect(self, "match")?;
-                selector = Some(self.parenthesized(|parser| Ok(Selector::parse(parser)?))?);
+                self.unit.directives.variants.open.push((selector, span));
             }
-            self.eat(Punct::Comma);
-        }
-        self.advance();
-        let (Some(selector), span) = (selector, directive.span) else { return Ok(()) };
-        if selector.conditions.iter().any(|&condition| self.unit.as_int(condition.into()).is_none()) {
-            self.diagnostics.error(span, "the condition of a function variant must be a constant");
-        }
-        let Some(name) = name else { return self.skip_variant_block(&selector, span) };
+            return Ok(());
+        };
         match self.entity_named(self.unit.name(name.symbol), name.span) {
             Some(Entity::Function(function)) => {
                 self.unit[function].used = true;
-                self.unit.directives.variants.pending.push(Variant {
-                    function,
-                    selector,
-                    device_pointers: Vec::new(),
-                    adjusted,
-                });
+                self.unit.directives.variants.pending.push(Variant { adjusted, ..Variant::new(function, selector) });
             }
             Some(Entity::Var(_)) => self.diagnostics.error(name.span, "a variant must be a function"),
             None => {}
         }
         Ok(())
+    }
+
+    fn variant_clauses(&mut self) -> Parse<(Selector, Vec<(String, Span)>)> {
+        let outer = self.unit.directives.variants.open.last();
+        let mut selector = outer.map(|(selector, _)| selector.clone()).unwrap_or_default();
+        let (mut has_match, mut adjusted) = (false, Vec::new());
+        while self.peek().kind != TokenKind::PragmaEnd || !has_match {
+            if Syntax::eat(self, "adjust_args") {
+                adjusted.extend(self.parenthesized(Self::adjusted_arguments)?);
+            } else {
+                Syntax::expect(self, "match")?;
+                selector = self.parenthesized(|parser| Ok(selector.narrowed(parser)?))?;
+                has_match = true;
+            }
+            self.eat(Punct::Comma);
+        }
+        self.advance();
+        Ok((selector, adjusted))
     }
 
     fn adjusted_arguments(&mut self) -> Parse<Vec<(String, Span)>> {
@@ -229,26 +172,36 @@ impl Parser<'_> {
         Ok(if is_kept { Vec::new() } else { names })
     }
 
-    /// `begin declare variant`, which Ferry takes only for code that is meant for another implementation or device.
-    fn skip_variant_block(&mut self, selector: &Selector, span: Span) -> Parse<()> {
-        if selector.device != Sides::NEITHER {
-            self.diagnostics.error(
-                span,
-                "'omp begin declare variant' is not supported for Ferry's devices; use 'omp declare variant'",
-            );
-        }
+    /// Code that is meant for another implementation or device need not even parse.
+    fn skip_variant_range(&mut self) {
         let mut depth = 1;
         while depth > 0 && self.peek().kind != TokenKind::Eof {
-            let starts = self.advance().kind == TokenKind::PragmaStart;
-            let words = [0, 1, 2, 3].map(|ahead| self.unit.name(self.peek_ahead(ahead).symbol));
-            if let ["omp", edge, "declare", "variant"] = words
-                && starts
-            {
-                depth += i32::from(edge == "begin") - i32::from(edge == "end");
-            }
+            depth += i32::from(self.at_directive(["begin", "declare", "variant"]));
+            depth -= i32::from(self.at_directive(["end", "declare", "variant"]));
+            self.advance();
         }
         self.skip_pragma();
-        Ok(())
+    }
+
+    pub(super) fn end_variant_range(&mut self, span: Span) {
+        if self.unit.directives.variants.open.pop().is_none() {
+            self.diagnostics.error(span, "there is no 'omp begin declare variant' to end");
+        }
+    }
+
+    /// The name of its own that a function gets if it is defined inside `begin declare variant`.
+    pub(crate) fn variant_name(&mut self, base: Option<Symbol>) -> Option<Symbol> {
+        let base = base.filter(|_| !self.unit.directives.variants.open.is_empty())?;
+        let name = format!("{}.variant.{}", self.unit.name(base), self.unit.functions.len());
+        Some(self.unit.names.intern(name))
+    }
+
+    /// Makes a function with a [`Self::variant_name`] a variant of `base`. Each file that calls it has its own.
+    pub(crate) fn define_variant(&mut self, base: FunctionId, function: FunctionId) {
+        (self.unit[function].linkage, self.unit[function].used) = (Linkage::Internal, true);
+        let variants = &mut self.unit.directives.variants;
+        variants.pending.extend(variants.open.last().map(|(selector, _)| Variant::new(function, selector.clone())));
+        self.adopt_variants(Entity::Function(base));
     }
 
     /// Makes the pending variants those of the function that is being declared.
@@ -269,14 +222,16 @@ impl Parser<'_> {
 
     /// Rewrites the calls of base functions, once all variants are known.
     pub(super) fn substitute_variants(&mut self) {
+        if let Some(&(_, span)) = self.unit.directives.variants.open.last() {
+            self.diagnostics.error(span, "this directive has no 'omp end declare variant'");
+        }
         for (base, (name, span)) in std::mem::take(&mut self.unit.directives.variants.bound) {
             let function = match self.unit.names.get(&name).and_then(|symbol| self.lookup(symbol)) {
                 Some(crate::parse::Binding::Function(function)) => function,
                 _ => self.external_function(&name, self.unit[base].ty, span),
             };
             let selector = Selector { device: Sides { host: false, device: true }, ..Selector::default() };
-            let variant = Variant { function, selector, device_pointers: Vec::new(), adjusted: Vec::new() };
-            self.unit.directives.variants.of.entry(base).or_default().push(variant);
+            self.unit.directives.variants.of.entry(base).or_default().push(Variant::new(function, selector));
         }
         let mut variants = std::mem::take(&mut self.unit.directives.variants.of);
         if variants.is_empty() || self.diagnostics.has_errors() {
@@ -344,7 +299,7 @@ impl Parser<'_> {
         let span = self.span_of(base);
         let ExprKind::Call { arguments, .. } = self.unit[base].kind.clone() else { return base };
         let mut worst_first: Vec<&Variant> = variants.iter().rev().collect();
-        worst_first.sort_by_key(|variant| variant.selector.score(&context.leaves));
+        worst_first.sort_by_key(|variant| variant.selector.rank(&context.leaves));
         worst_first.into_iter().fold(base, |otherwise, variant| {
             let Some(test) = self.selector_test(&variant.selector, &context.leaves, span) else { return otherwise };
             let mut arguments = arguments.to_vec();

@@ -24,7 +24,7 @@ impl Parser<'_> {
         let replaceable = declarator.name.and_then(|name| self.linked.get(&name)).is_some_and(|&entity| {
             matches!(entity, Entity::Function(earlier) if self.unit.is_inline_only(earlier, self.options) && !specifiers.inline)
         });
-        let function = self.declare_function(specifiers, &declarator, true);
+        let function = self.declare_definition(specifiers, &mut declarator);
         if self.unit[function].definition.is_some() && !replaceable {
             let Function { name, span: earlier, .. } = self.unit[function];
             self.report_clash(format!("redefinition of '{}'", self.unit.name(name)), span, earlier);
@@ -46,6 +46,21 @@ impl Parser<'_> {
         self.unit[function].definition = Some(Definition { addressed_labels, ..definition? });
         self.lint_function(function, first_variable);
         Ok(())
+    }
+
+    /// Inside `omp begin declare variant`, it defines a variant of the function that it names.
+    fn declare_definition(&mut self, specifiers: &Specifiers, declarator: &mut Declarator) -> FunctionId {
+        let Some(own_name) = self.variant_name(declarator.name) else {
+            return self.declare_function(specifiers, declarator, true);
+        };
+        let base = match declarator.name.and_then(|name| self.linked.get(&name)) {
+            Some(&Entity::Function(base)) => base,
+            _ => self.declare_function(specifiers, declarator, false),
+        };
+        declarator.name = Some(own_name);
+        let variant = self.declare_function(specifiers, declarator, true);
+        self.define_variant(base, variant);
+        variant
     }
 
     pub(crate) fn result_type(&self, function: FunctionId) -> Type {

@@ -4,11 +4,11 @@ use ferry_abi::threads::{ATOMIC_ENTER, ATOMIC_EXIT};
 use ferry_ir::{Attributes, BinaryOp, Condition, Edge, FuncId, Op, Ordering, Type, Value};
 
 use crate::build::Emitter;
-use crate::directive::{Atomic, AtomicAction, Body, ClauseKind, Construct, Directive};
+use crate::directive::{Atomic, AtomicAction, Body, ClauseKind, Construct, Directive, ordering_named};
 use crate::{Facts, Stmt};
 
 pub(crate) fn stated_order(directive: &Directive) -> Option<Ordering> {
-    directive.clause(ClauseKind::MemoryOrder).and_then(|clause| crate::directive::ordering_named(clause.spelling))
+    directive.clause(ClauseKind::MemoryOrder).and_then(|clause| ordering_named(clause.spelling))
 }
 
 /// The integer type in which instructions can access the target, if there is one.
@@ -22,6 +22,7 @@ impl Emitter<'_> {
         let Body::Atomic(atomic) = &construct.body else { return };
         let order =
             stated_order(&construct.directive).or(self.language.state().atomic_order).unwrap_or(Ordering::Relaxed);
+        let order = with_failure_order(order, &construct.directive);
         let target = self.language.lvalue_address(atomic.target);
         atomic.prepare.iter().for_each(|&statement| self.language.statement(statement));
         match lock_free_type(atomic, self.facts()) {
@@ -50,20 +51,29 @@ impl Emitter<'_> {
                 self.ir().store(old, before);
             }
             AtomicAction::Update { compute, direct: None } => {
-                let first = self.ir().value(Op::AtomicLoad(Ordering::Relaxed), &[target], ty);
-                let (retry, done) = (self.ir().add_block(), self.ir().add_block());
-                let expected = self.ir().body.add_param(retry, ty);
-                self.ir().jump(Edge::new(retry, &[first]));
-                self.ir().switch_to(retry);
-                self.ir().store(old, expected);
-                self.language.statement(compute);
-                let desired = self.ir().load(ty, new);
-                let results =
-                    self.ir().inst(Op::CompareExchange(order), &[target, expected, desired], &[ty, Type::Bool]);
-                self.ir().branch(results[1], done, Edge::new(retry, &[results[0]]));
-                self.ir().switch_to(done);
+                self.compare_and_swap([target, old, new], ty, order, compute)
             }
         }
+    }
+
+    fn compare_and_swap(&mut self, [target, old, new]: [Value; 3], ty: Type, order: Ordering, compute: Stmt) {
+        let first = self.ir().value(Op::AtomicLoad(Ordering::Relaxed), &[target], ty);
+        let [retry, done] = [(); 2].map(|()| self.ir().add_block());
+        let expected = self.ir().body.add_param(retry, ty);
+        self.ir().jump(Edge::new(retry, &[first]));
+        self.ir().switch_to(retry);
+        self.ir().store(old, expected);
+        self.language.statement(compute);
+        let desired = self.ir().load(ty, new);
+        if order == Ordering::Relaxed {
+            // A running maximum seldom changes, and a mere load leaves its cache line shared.
+            let (is_same, swap) = (self.ir().compare(Condition::Eq, desired, expected), self.ir().add_block());
+            self.ir().branch(is_same, done, swap);
+            self.ir().switch_to(swap);
+        }
+        let results = self.ir().inst(Op::CompareExchange(order), &[target, expected, desired], &[ty, Type::Bool]);
+        self.ir().branch(results[1], done, Edge::new(retry, &[results[0]]));
+        self.ir().switch_to(done);
     }
 
     /// The lock is taken and released within one call, so lanes in lockstep cannot wait for each other.
@@ -114,6 +124,16 @@ impl Emitter<'_> {
         });
         self.language.module().functions[function].attributes |= Attributes::NO_INLINE;
         function
+    }
+}
+
+/// One order serves whether the comparison holds or not, so it is as strong as a `fail` clause asks too.
+fn with_failure_order(order: Ordering, directive: &Directive) -> Ordering {
+    match (order, directive.clause(ClauseKind::Fail).and_then(|clause| ordering_named(clause.words[0]))) {
+        (_, Some(Ordering::SeqCst)) => Ordering::SeqCst,
+        (Ordering::Relaxed, Some(Ordering::Acquire)) => Ordering::Acquire,
+        (Ordering::Release, Some(Ordering::Acquire)) => Ordering::AcqRel,
+        _ => order,
     }
 }
 

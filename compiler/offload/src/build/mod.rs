@@ -64,12 +64,14 @@ impl Emitter<'_> {
             Allocate => self.allocated_variables(construct),
             Tile => self.tile(construct),
             Interchange | Reverse => self.reorder(construct),
-            // These promise or advise, and change no result. A loop with a `scan` runs in order.
-            Assume | Unroll | Cache | Scan | Nothing => self.block(construct),
+            Scan => self.scan_input(construct),
+            // These promise or advise, and change no result.
+            Assume | Unroll | Cache | Nothing => self.block(construct),
             Section => self.error(directive.span, "'omp section' must stand directly in 'omp sections'"),
-            Routine | Threadprivate | DeclareReduction | DeclareMapper | Metadirective | DeclareVariant
-            | BeginDeclareVariant | EndDeclareVariant | DeclareSimd | DeclareTarget | BeginDeclareTarget
-            | EndDeclareTarget | Requires | Assumes | BeginAssumes | EndAssumes => {
+            Routine | Threadprivate | DeclareReduction | DeclareMapper | Metadirective | BeginMetadirective
+            | EndMetadirective | DeclareVariant | BeginDeclareVariant | EndDeclareVariant | DeclareSimd
+            | DeclareTarget | BeginDeclareTarget | EndDeclareTarget | Requires | Assumes | BeginAssumes
+            | EndAssumes => {
                 unreachable!("the front end acts on declarations as it parses them")
             }
         }

@@ -105,6 +105,8 @@ fn required_clauses(directive: &Directive) -> Checked {
         Leaf::Cancel | Leaf::CancellationPoint => (&[Cancelled], "a 'parallel', 'for', 'sections' or 'taskgroup'"),
         Leaf::Scan => (&[Inclusive, Exclusive], "an 'inclusive' or 'exclusive'"),
         Leaf::Depobj => (&[Depend, Update, Destroy], "a 'depend', 'update' or 'destroy'"),
+        Leaf::Atomic if directive.says(Fail) => (&[Compare], "a 'compare'"),
+        Leaf::DeclareTarget if !directive.clauses.is_empty() => (&[Enter, Link, Operand], "an 'enter' or 'link'"),
         Leaf::Tile => (&[Tile], "a 'sizes'"),
         _ => return Ok(()),
     };
@@ -121,6 +123,9 @@ fn exclusive_clauses(directive: &Directive) -> Checked {
         &[Seq, Vector],
         &[Read, Write, Update],
         &[Read, Capture],
+        &[Read, Write, Compare],
+        &[Inclusive, Exclusive],
+        &[Copyprivate, Nowait],
         &[MemoryOrder],
         &[Grainsize, NumTasks],
         &[Nogroup, Reduction],
@@ -158,6 +163,11 @@ fn clause(directive: &Directive, clause: &Clause, facts: &dyn Facts) -> Checked 
         if let Some(word) = clause.words.iter().filter(is_type).find(|word| !allowed.contains(word)) {
             return Err(Diagnostic::error(clause.span, format!("{} cannot take map type '{word}'", directive.name())));
         }
+    }
+    if clause.has("inscan") {
+        let is_plain_loop =
+            directive.has_any(&[Leaf::For, Leaf::Simd]) && !directive.has_any(&[Leaf::Distribute, Leaf::Taskloop]);
+        ensure(is_plain_loop, clause.span, || format!("{} cannot take an 'inscan' reduction", directive.name()))?;
     }
     if clause.kind == Depend {
         let has_type = clause.words.iter().any(|&word| word != "iterator");

@@ -78,11 +78,11 @@ pub enum ClauseKind {
     NumTeams, NumThreads, VectorLength, ThreadLimit, ProcBind, Filter,
     // Loops
     Collapse, Gang, Worker, Vector, Seq, Auto, Independent, Tile, Schedule, DistSchedule, Ordered, Order, Bind, Safelen,
-    Permutation,
+    Permutation, Partial,
     // Tasks
     Final, Priority, Event, Grainsize, NumTasks, Nogroup, Update, Initialise, Destroy,
     // Synchronisation
-    Read, Write, Capture, Compare, MemoryOrder, Threads, Simd, Cancelled,
+    Read, Write, Capture, Compare, Fail, MemoryOrder, Threads, Simd, Cancelled,
     // Declarations
     BindName, NoHost, Indirect, Requirement, DefaultOrder, At, Severity, Message, Novariants, Nocontext,
     /// The list or name in parentheses after the directive's own name.
@@ -116,9 +116,12 @@ macro_rules! clauses {
 clauses! {
     // OpenACC 3.3
     Copy "copy" "pcopy" "present_or_copy" => Items on AccParallel Serial Kernels Data Declare;
-    MapIn "copyin" "pcopyin" "present_or_copyin" => Items ["readonly"] on AccParallel Serial Kernels Data EnterData Declare;
-    MapOut "copyout" "pcopyout" "present_or_copyout" => Items ["zero"] on AccParallel Serial Kernels Data ExitData Declare;
-    Create "create" "pcreate" "present_or_create" => Items ["zero"] on AccParallel Serial Kernels Data EnterData Declare;
+    MapIn "copyin" "pcopyin" "present_or_copyin" => Items ["readonly"]
+        on AccParallel Serial Kernels Data EnterData Declare;
+    MapOut "copyout" "pcopyout" "present_or_copyout" => Items ["zero"]
+        on AccParallel Serial Kernels Data ExitData Declare;
+    Create "create" "pcreate" "present_or_create" => Items ["zero"]
+        on AccParallel Serial Kernels Data EnterData Declare;
     NoCreate "no_create" => Items on AccParallel Serial Kernels Data;
     Present "present" => Items on AccParallel Serial Kernels Data Declare;
     DevicePointer "deviceptr" => Items on AccParallel Serial Kernels Data Declare;
@@ -140,7 +143,8 @@ clauses! {
     OnHost "self" optional => Condition on AccParallel Serial Kernels;
     Async "async" optional => Integer on AccParallel Serial Kernels Data EnterData ExitData Update Wait;
     Wait "wait" optional => Queues on AccParallel Serial Kernels Data EnterData ExitData Update;
-    DeviceTypes "device_type" "dtype" => Names on AccParallel Serial Kernels Data AccLoop Update Routine Init Shutdown Set;
+    DeviceTypes "device_type" "dtype" => Names
+        on AccParallel Serial Kernels Data AccLoop Update Routine Init Shutdown Set;
     DeviceNum "device_num" => Integer on Init Shutdown Set;
     DefaultAsync "default_async" => Integer on Set;
     NumTeams "num_gangs" => Integers on AccParallel Kernels;
@@ -177,14 +181,16 @@ clauses! {
     DeviceAddress "has_device_addr" => Items on Target;
     UseDevice "use_device_ptr" => Items on TargetData;
     UseDeviceAddress "use_device_addr" => Items on TargetData;
-    Reduction "reduction" => Reduction ["default" "inscan" "task"] on Parallel Teams Simd Scope Sections For Loop Taskloop;
+    Reduction "reduction" => Reduction ["default" "inscan" "task"]
+        on Parallel Teams Simd Scope Sections For Loop Taskloop;
     TaskReduction "task_reduction" => Reduction on Taskgroup;
     InReduction "in_reduction" => Reduction on Task Taskloop Target;
     Inclusive "inclusive" => Items on Scan;
     Exclusive "exclusive" => Items on Scan;
     Copyin "copyin" => Items on Parallel;
     Copyprivate "copyprivate" => Items on Single;
-    Map "map" => Items ["always" "close" "present" "self" "mapper" "iterator" "to" "from" "tofrom" "alloc" "release" "delete" "storage"]
+    Map "map" => Items ["always" "close" "present" "self" "mapper" "iterator"
+        "to" "from" "tofrom" "alloc" "release" "delete" "storage"]
         on Target TargetData TargetEnterData TargetExitData DeclareMapper;
     Enter "enter" "to" "local" => Names on DeclareTarget;
     DefaultMap "defaultmap" => DefaultMap on Target;
@@ -197,11 +203,13 @@ clauses! {
     UsesAllocators "uses_allocators" => Allocators on Target;
     If "if" => Condition ["parallel" "teams" "simd" "task" "taskloop" "target" "data" "enter" "exit" "update" "cancel"]
         on Parallel Teams Simd Task Taskloop Target TargetData TargetEnterData TargetExitData TargetUpdate Cancel;
-    Device "device" => Integer ["ancestor" "device_num"] on Target TargetData TargetEnterData TargetExitData TargetUpdate Dispatch Interop;
+    Device "device" => Integer ["ancestor" "device_num"]
+        on Target TargetData TargetEnterData TargetExitData TargetUpdate Dispatch Interop;
     DeviceType "device_type" => Keyword("any" "host" "nohost") on DeclareTarget BeginDeclareTarget;
     Indirect "indirect" optional => Condition on DeclareTarget BeginDeclareTarget;
     Nowait "nowait" optional => Condition
-        on Single Scope Sections For Target TargetData TargetEnterData TargetExitData TargetUpdate Taskwait Dispatch Interop;
+        on Single Scope Sections For Target TargetData TargetEnterData TargetExitData TargetUpdate
+        Taskwait Dispatch Interop;
     Depend "depend" => Dependence ["iterator" "in" "out" "inout" "mutexinoutset" "inoutset" "depobj" "source" "sink"]
         on Task Target TargetData TargetEnterData TargetExitData TargetUpdate Taskwait Depobj Ordered Dispatch Interop;
     Doacross "doacross" => Dependence ["source" "sink"] on Ordered;
@@ -226,7 +234,7 @@ clauses! {
     Tile "sizes" => Integers on Tile;
     Permutation "permutation" => Integers on Interchange;
     Hint "full" => Nothing on Unroll;
-    Hint "partial" optional => Count on Unroll;
+    Partial "partial" optional => Count on Unroll;
     Final "final" => Condition on Task Taskloop;
     Priority "priority" => Integer on Task Taskloop;
     Hint "untied" "mergeable" => Nothing on Task Taskloop;
@@ -246,14 +254,15 @@ clauses! {
     Hint "hint" => Integer on Critical Atomic;
     Compare "compare" => Nothing on Atomic;
     Hint "weak" => Nothing on Atomic;
-    Hint "fail" => Keyword("seq_cst" "acquire" "relaxed") on Atomic;
+    Fail "fail" => Keyword("seq_cst" "acquire" "relaxed") on Atomic;
     MemoryOrder "seq_cst" "acq_rel" "release" "acquire" "relaxed" => Nothing on Atomic Flush;
     Threads "threads" => Nothing on Ordered;
     Simd "simd" => Nothing on Ordered;
     Cancelled "parallel" "for" "sections" "taskgroup" => Nothing on Cancel CancellationPoint;
     Novariants "novariants" => Condition on Dispatch;
     Nocontext "nocontext" => Condition on Dispatch;
-    Requirement "reverse_offload" "unified_address" "unified_shared_memory" "dynamic_allocators" "self_maps" => Nothing on Requires;
+    Requirement "reverse_offload" "unified_address" "unified_shared_memory" "dynamic_allocators" "self_maps"
+        => Nothing on Requires;
     DefaultOrder "atomic_default_mem_order" => Keyword("seq_cst" "acq_rel" "acquire" "release" "relaxed") on Requires;
     Hint "absent" "contains" "holds" "no_openmp" "no_openmp_routines" "no_openmp_constructs" "no_parallelism" optional
         => Unused on Assume Assumes BeginAssumes;

@@ -25,7 +25,9 @@ pub struct LeafRow {
 }
 
 macro_rules! leaves {
-    ($($family:ident { $($leaf:ident $spelling:literal $association:ident $section:literal $([$($next:ident)*])?;)* })*) => {
+    ($($family:ident {
+        $($leaf:ident $spelling:literal $association:ident $section:literal $([$($next:ident)*])?;)*
+    })*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Leaf { $($($leaf),*),* }
 
@@ -67,6 +69,8 @@ leaves! {
         DeclareMapper "declare mapper" Declaration "5.8.8";
         Allocate "allocate" Declaration "6.5";
         Metadirective "metadirective" Declaration "7.4.3";
+        BeginMetadirective "begin metadirective" Declaration "7.4.4";
+        EndMetadirective "end metadirective" Declaration "7.4.4";
         DeclareVariant "declare variant" Declaration "7.5.4";
         BeginDeclareVariant "begin declare variant" Declaration "7.5.5";
         EndDeclareVariant "end declare variant" Declaration "7.5.5";

@@ -6,6 +6,8 @@ use super::Leaf::*;
 use super::*;
 
 const WORKSHARING: &[Leaf] = &[For, Sections, Single, Scope];
+const FIT_FOR_LANES: &[Leaf] =
+    &[Simd, Atomic, Loop, Scan, Ordered, Tile, Unroll, Interchange, Reverse, Assume, Error, Nothing];
 
 pub(super) fn check(outer: &Construct, diagnostics: &Diagnostics) {
     check_inside(&outer.directive, outer, diagnostics);
@@ -38,9 +40,16 @@ fn may_hold(outer: &Directive, inner: &Directive) -> bool {
     let innermost = outer.innermost();
     let binds_to_team = WORKSHARING.contains(&first) || first == Barrier;
     match innermost {
-        _ if first == Teams => innermost == Target || outer.family() == Family::OpenAcc || innermost == TargetData,
+        // These leave the code inside in the region that it was in.
+        Allocate | Assume => true,
+        _ if first == Teams => matches!(innermost, Target | TargetData) || outer.family() == Family::OpenAcc,
+        _ if let Some(cancelled) = inner.clause(ClauseKind::Cancelled) => match cancelled.spelling {
+            "taskgroup" => matches!(innermost, Task | Taskloop),
+            name => name == innermost.row().spelling,
+        },
+        For if first == Ordered => outer.says(ClauseKind::Ordered),
         _ if first == Distribute => innermost == Teams,
-        Simd => matches!(first, Simd | Atomic | Loop | Scan | Ordered | Tile | Unroll | Assume | Error),
+        Simd => FIT_FOR_LANES.contains(&first),
         For | Sections | Single | Task | Taskloop | Loop => !binds_to_team && !matches!(first, Masked | Master),
         Masked | Master | Critical | Ordered => !binds_to_team,
         _ => true,

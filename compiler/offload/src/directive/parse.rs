@@ -100,14 +100,17 @@ pub fn parse_name(syntax: &mut impl Syntax, family: Family) -> Result<Directive,
 /// Takes the longest of the candidates' names. OpenMP 6.0 also writes them with underscores.
 fn eat_leaf(syntax: &mut impl Syntax, candidates: impl Iterator<Item = Leaf>) -> Option<Leaf> {
     let tokens_of = |leaf: Leaf| {
-        let spelling = leaf.row().spelling;
-        let mut words = spelling.split(' ').enumerate();
-        if words.all(|(index, word)| syntax.peek(index) == Token::Word(word)) {
-            return Some((spelling.split(' ').count(), leaf));
+        let (mut wanted, mut tokens) = (leaf.row().spelling.split([' ', '_']).peekable(), 0);
+        while wanted.peek().is_some() {
+            let Token::Word(word) = syntax.peek(tokens) else { return None };
+            if !word.split('_').all(|part| wanted.next() == Some(part)) {
+                return None;
+            }
+            tokens += 1;
         }
-        matches!(syntax.peek(0), Token::Word(word) if word.split('_').eq(spelling.split(' '))).then_some((1, leaf))
+        Some((tokens, leaf))
     };
-    let (tokens, leaf) = candidates.filter_map(tokens_of).max_by_key(|&(tokens, _)| tokens)?;
+    let (tokens, leaf) = candidates.filter_map(tokens_of).max_by_key(|&(_, leaf)| leaf.row().spelling.len())?;
     (0..tokens).for_each(|_| syntax.advance());
     Some(leaf)
 }
@@ -219,6 +222,7 @@ impl<S: Syntax> ClauseParser<'_, S> {
             }
             Arguments::Queues => self.queues(),
             Arguments::Allocation => self.allocation(),
+            Arguments::Allocators if self.colon_ahead() => self.described_allocator(),
             Arguments::Allocators => self.list(Self::allocator),
             Arguments::DefaultMap => {
                 self.keyword(&["alloc", "to", "from", "tofrom", "firstprivate", "none", "default", "present"])?;
@@ -466,6 +470,26 @@ impl<S: Syntax> ClauseParser<'_, S> {
         let traits = self.syntax.item()?;
         self.clause.items.extend([handle, traits]);
         self.syntax.expect(")")
+    }
+
+    /// `[memspace(…),] [traits(…)] : allocator`. All memory spaces are the same memory.
+    fn described_allocator(&mut self) -> Result<(), Reported> {
+        let mut traits = None;
+        while !self.syntax.eat(":") {
+            self.keyword(&["memspace", "traits"])?;
+            self.syntax.expect("(")?;
+            if self.clause.words.last() == Some(&"traits") {
+                traits = Some(self.syntax.item()?);
+            } else {
+                self.syntax.expression(Expected::Integer)?;
+            }
+            self.syntax.expect(")")?;
+            self.syntax.eat(",");
+        }
+        // The handle is smaller than a trait, so as its own list of them it has none.
+        let handle = self.syntax.item()?;
+        self.clause.items.extend([handle.clone(), traits.unwrap_or(handle)]);
+        Ok(())
     }
 
     fn dependence(&mut self) -> Result<(), Reported> {

@@ -45,7 +45,11 @@ pub struct Selector {
     pub target: Sides,
     pub device_number: Option<Expr>,
     pub conditions: Vec<Expr>,
+    /// What `requires` directives must have said: clauses' names, and memory orders.
+    pub requirements: Vec<String>,
     pub stated_score: u64,
+    /// Of two selectors with one score, the one that asks for more is the better.
+    pub trait_count: u32,
     /// A bit each for `kind`, `arch` and `isa`, which count for that much in the score.
     pub device_traits: u32,
 }
@@ -53,7 +57,11 @@ pub struct Selector {
 impl Selector {
     /// selector: set "=" "{" trait, … "}", …
     pub fn parse(syntax: &mut impl Syntax) -> Result<Selector, Reported> {
-        let mut selector = Selector::default();
+        Selector::default().narrowed(syntax)
+    }
+
+    /// Parses a selector, and adds its traits to these.
+    pub fn narrowed(mut self, syntax: &mut impl Syntax) -> Result<Selector, Reported> {
         loop {
             let sets = ["construct", "device", "target_device", "implementation", "user"];
             let Some(set) = sets.into_iter().find(|set| syntax.eat(set)) else {
@@ -61,13 +69,13 @@ impl Selector {
             };
             syntax.expect("=")?;
             syntax.expect("{")?;
-            selector.parse_trait(syntax, set)?;
+            self.parse_trait(syntax, set)?;
             while syntax.eat(",") {
-                selector.parse_trait(syntax, set)?;
+                self.parse_trait(syntax, set)?;
             }
             syntax.expect("}")?;
             if !syntax.eat(",") {
-                return Ok(selector);
+                return Ok(self);
             }
         }
     }
@@ -81,21 +89,43 @@ impl Selector {
                 .push(row.map_or_else(|| syntax.fail(format!("'{name}' is not a construct")), |row| Ok(row.leaf))?);
         }
         syntax.advance();
+        self.trait_count += 1;
         if !syntax.eat("(") {
+            self.requirements.extend((set != "construct").then_some(name));
             return Ok(());
         }
         if syntax.peek(1) == Token::Punctuation("(") && syntax.eat("score") {
             let score = syntax.expression(Expected::Integer)?;
-            self.stated_score += syntax.facts().constant(score).unwrap_or(0) as u64;
+            let Some(score) = syntax.facts().constant(score).and_then(|score| u64::try_from(score).ok()) else {
+                return syntax.fail("a score must be a constant that is not negative".into());
+            };
+            self.stated_score = self.stated_score.saturating_add(score);
             syntax.expect(":")?;
         }
         match &*name {
             "condition" => self.conditions.push(syntax.expression(Expected::Condition)?),
             "device_num" => self.device_number = Some(syntax.expression(Expected::Integer)?),
             "kind" | "arch" | "isa" | "vendor" | "extension" => self.parse_properties(syntax, set, &name)?,
-            _ => syntax.skip_to_close(),
+            "requires" | "atomic_default_mem_order" => self.parse_requirements(syntax)?,
+            "simd" => syntax.skip_to_close(),
+            _ => return syntax.fail(format!("'{name}' is not a trait of the '{set}' set")),
         }
         syntax.expect(")")
+    }
+
+    fn parse_requirements(&mut self, syntax: &mut impl Syntax) -> Result<(), Reported> {
+        while let Token::Word(word) = syntax.peek(0) {
+            let word = word.to_owned();
+            syntax.advance();
+            if syntax.eat("(") {
+                self.parse_requirements(syntax)?;
+                syntax.expect(")")?;
+            } else {
+                self.requirements.push(word);
+            }
+            syntax.eat(",");
+        }
+        Ok(())
     }
 
     fn parse_properties(&mut self, syntax: &mut impl Syntax, set: &str, name: &str) -> Result<(), Reported> {
@@ -121,12 +151,14 @@ impl Selector {
         self.device.and(Sides { host: holds(&mut enclosing.iter()), device })
     }
 
-    pub fn score(&self, enclosing: &[Leaf]) -> u64 {
+    /// The better match has the higher rank.
+    pub fn rank(&self, enclosing: &[Leaf]) -> (u64, u32) {
         let enclosing = since_target(enclosing);
         let weight = |position: usize| 1 << position.min(48);
         let depth_of = |wanted| enclosing.iter().rposition(|leaf| leaf == wanted).unwrap_or(0);
         let constructs: u64 = self.constructs.iter().map(depth_of).map(weight).sum();
-        self.stated_score + constructs + u64::from(self.device_traits) * weight(enclosing.len())
+        let implied = constructs + u64::from(self.device_traits) * weight(enclosing.len());
+        (self.stated_score.saturating_add(implied), self.trait_count)
     }
 }
 

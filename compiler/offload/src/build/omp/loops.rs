@@ -11,18 +11,21 @@ use crate::build::loops::{Dimension, Range, Space};
 use crate::build::omp::plan::{Lanes, Plan};
 use crate::build::outline::Members;
 use crate::build::private::Copy;
-use crate::directive::{ClauseKind, Construct};
+use crate::directive::{Body, ClauseKind, Construct};
 use crate::sharing::{Private, Start, outside_uses};
 
 impl Emitter<'_> {
     pub fn shared_loop(&mut self, construct: &Construct, plan: &Plan, space: &Space, copies: &[Copy]) {
         let share = |emitter: &mut Self, levels: Levels, range: Option<Range>| match plan.lanes {
+            Lanes::None if plan.is_in_order() && range.is_some() => {
+                emitter.take_turn(plan, copies, |emitter| emitter.iterate(levels, space, range, copies));
+            }
             Lanes::None => emitter.iterate(levels, space, range, copies),
             Lanes::Forked(_) => emitter.iterate(levels | Levels::LANE, space, range, copies),
             Lanes::Inside(promise) => emitter.on_lanes(construct, &plan.privates, promise, levels, space, range),
         };
         self.remark_on_plan(construct, plan, space);
-        if plan.in_order {
+        if plan.is_in_order() && !(plan.scheduled && plan.shared == Levels::THREAD) {
             return self.on_one_member(plan.shared, space, |emitter| share(emitter, Levels::empty(), None));
         }
         if !plan.scheduled {
@@ -48,6 +51,30 @@ impl Emitter<'_> {
         });
     }
 
+    /// Runs a chunk once all earlier ones are done. The carried values pass between threads through the originals.
+    fn take_turn(&mut self, plan: &Plan, copies: &[Copy], run: impl FnOnce(&mut Self)) {
+        let carried: Vec<Copy> =
+            copies.iter().filter(|copy| plan.carried.contains(&copy.private.variable)).cloned().collect();
+        self.perform(threads::ORDERED_ENTER, &[]);
+        for Copy { storage, original, .. } in &carried {
+            self.ir().copy(storage.start, *original, storage.bytes, storage.align);
+        }
+        run(self);
+        self.copy_out(&carried);
+    }
+
+    /// The input phase of a scan (OpenMP 5.2, 5.6). The loop runs in order, so the variables outside are the totals.
+    pub fn scan_input(&mut self, construct: &Construct) {
+        if matches!(construct.body, Body::None) {
+            let message = "'omp scan' must stand directly in a loop that has a 'reduction(inscan, …)' clause";
+            return self.error(construct.directive.span, message);
+        }
+        let copies = self.privatise(construct, &Private::all(construct, self.facts()));
+        self.block(construct);
+        self.reduce(&copies, Levels::empty());
+        self.release(&copies);
+    }
+
     fn remark_on_plan(&mut self, construct: &Construct, plan: &Plan, space: &Space) {
         let names = [
             (plan.shared.contains(Levels::TEAM), "teams"),
@@ -58,12 +85,16 @@ impl Emitter<'_> {
             (plan.lanes != Lanes::None, "lanes"),
         ];
         let names: Vec<_> = names.into_iter().filter(|&(holds, _)| holds).map(|(_, name)| name).collect();
-        let (shared, text) = match names[..] {
-            _ if plan.in_order => (&[][..], "a scan or a conditional lastprivate runs in order".to_owned()),
-            [] => (&[][..], "a clause or a construct inside rules lanes out".to_owned()),
-            _ => (space.loops, names.join(", ")),
+        let (shared, text) = if let Some(&variable) = plan.carried.first() {
+            (&[][..], format!("the value of '{}' depends on all earlier iterations", self.facts().name(variable)))
+        } else if names.is_empty() {
+            (&[][..], "a clause or a construct inside rules lanes out".to_owned())
+        } else {
+            (space.loops, names.join(", "))
         };
-        construct.nest().into_iter().for_each(|nest| self.remark_on_loops(nest, shared, &text, &plan.privates));
+        if let Some(nest) = construct.nest() {
+            self.remark_on_loops(nest, shared, &text, &plan.privates);
+        }
     }
 
     /// Runs `body` on whichever member of `levels` gets the one iteration of a loop.
@@ -131,8 +162,9 @@ fn thread_schedule(construct: &Construct, plan: &Plan) -> Option<u32> {
     let has = |word| clause.is_some_and(|clause| clause.has(word));
     let kinds = [("dynamic", Schedule::Dynamic), ("guided", Schedule::Guided), ("runtime", Schedule::Runtime)];
     let kind = kinds.iter().find(|(word, _)| has(word)).map_or(Schedule::Static, |&(_, kind)| kind);
-    let ordered = directive.clause(ClauseKind::Ordered);
-    let monotonic = if has("monotonic") || ordered.is_some() { threads::MONOTONIC } else { 0 };
-    let in_turn = if ordered.is_some() && !construct.is_doacross() { threads::ORDERED } else { 0 };
+    let is_ordered = directive.says(ClauseKind::Ordered);
+    let takes_turns = is_ordered && !construct.is_doacross() || plan.is_in_order();
+    let monotonic = if has("monotonic") || is_ordered || takes_turns { threads::MONOTONIC } else { 0 };
+    let in_turn = if takes_turns { threads::ORDERED } else { 0 };
     Some(kind as u32 | monotonic | in_turn)
 }

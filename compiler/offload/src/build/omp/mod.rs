@@ -1,7 +1,9 @@
 //! What is particular to OpenMP.
 
+mod dependences;
 mod foreign;
 mod loops;
+mod member;
 mod plan;
 pub(crate) mod sync;
 mod tasks;

@@ -7,9 +7,9 @@ use ferry_ir::parallel::{Family, LanePromise, Levels};
 use crate::build::Emitter;
 use crate::build::outline::Members;
 use crate::build::reduction::plain_operation;
-use crate::directive::{Body, ClauseKind, Construct, Directive, Leaf, Operator};
+use crate::directive::{Body, Clause, ClauseKind, Construct, Directive, Item, Leaf, Operator, Reducer};
 use crate::sharing::{Private, Start, outside_uses};
-use crate::{Code, Facts, Role};
+use crate::{Code, Facts, Role, Var};
 
 /// Each lane has its own private variables, so lanes are not taken for threads whose copies are larger than this.
 const LARGEST_LANE_COPY: u64 = 256;
@@ -23,8 +23,8 @@ pub(crate) struct Plan {
     pub privates: Vec<Private>,
     /// The runtime deals out the iterations.
     pub scheduled: bool,
-    /// One member runs all the iterations, as `scan` and conditional `lastprivate` allow.
-    pub in_order: bool,
+    /// The variables whose values pass from one iteration to the next, so that the loop runs in order.
+    pub carried: Vec<Var>,
     /// The leaf that a `loop` construct inside binds to.
     pub binds_to: Option<Leaf>,
 }
@@ -47,6 +47,10 @@ impl Plan {
         Members { levels, family: Family::OpenMp, promise }
     }
 
+    pub fn is_in_order(&self) -> bool {
+        !self.carried.is_empty()
+    }
+
     /// Whether a member may read an original while another, done with the last iteration, writes it.
     pub fn reads_and_writes_back(&self) -> bool {
         self.privates.iter().any(|private| private.last && private.start != Start::Undefined)
@@ -63,7 +67,7 @@ impl Emitter<'_> {
             lanes: Lanes::None,
             privates: self.team_privates(construct),
             scheduled: false,
-            in_order: runs_in_order(directive),
+            carried: carried_variables(construct),
             binds_to: Some(directive.innermost()),
         };
         if directive.has(Leaf::Loop) {
@@ -77,7 +81,7 @@ impl Emitter<'_> {
             plan.forked |= Levels::THREAD;
             plan.shared |= Levels::THREAD;
         }
-        if !plan.in_order && construct.nest().is_some() && !directive.has(Leaf::Taskloop) {
+        if !plan.is_in_order() && construct.nest().is_some() && !directive.has(Leaf::Taskloop) {
             plan.lanes = self.lanes(construct, &plan);
         }
         plan
@@ -86,10 +90,9 @@ impl Emitter<'_> {
     pub fn team_privates(&mut self, construct: &Construct) -> Vec<Private> {
         let directive = &construct.directive;
         let mut privates = Private::all(construct, self.facts());
-        // In order, the loop can work on these originals themselves.
-        let in_place = directive.clauses.iter().filter(|clause| clause.has("inscan") || clause.has("conditional"));
-        for item in in_place.flat_map(|clause| &clause.items) {
-            privates.retain(|private| Some(private.variable) != item.variable());
+        let carried = carried_variables(construct);
+        for private in privates.iter_mut().filter(|private| carried.contains(&private.variable)) {
+            (private.start, private.last) = (Start::Original, true);
         }
         // OpenMP 5.2, 5.1.1: the variable of a `simd` or `loop` loop is lastprivate unless a clause says otherwise.
         let Some(nest) = construct.nest().filter(|_| directive.has_any(&[Leaf::Simd, Leaf::Loop])) else {
@@ -115,7 +118,7 @@ impl Emitter<'_> {
         match (word, enclosing) {
             (Some("teams"), _) | (None, Some(Leaf::Teams)) => {
                 plan.shared = Levels::TEAM;
-                if construct.body_uses.holds(&|inner| inner.directive.has_any(&[Leaf::Loop, Leaf::Parallel])) {
+                if wants_threads_inside(construct, self.facts()) {
                     plan.binds_to = Some(Leaf::Distribute);
                 } else {
                     plan.forked |= Levels::THREAD;
@@ -138,6 +141,7 @@ impl Emitter<'_> {
             && !construct.directive.says(ClauseKind::Copyin)
             && !construct.directive.all(ClauseKind::Reduction).any(|clause| clause.has("task"));
         if uses.holds(&|inner| !inner.directive.has_any(&[Leaf::Atomic, Leaf::Unroll, Leaf::Assume]))
+            || reaches(construct, facts, &|inner| inner.says(ClauseKind::Simd))
             || !plan.shared.is_empty() && plan.reads_and_writes_back()
         {
             return Lanes::None;
@@ -162,8 +166,30 @@ pub(crate) fn declared_promise(directive: &Directive, facts: &dyn Facts) -> Opti
         .then_some(LanePromise::Independent { within: within.unwrap_or(u32::MAX) })
 }
 
-pub(crate) fn runs_in_order(directive: &Directive) -> bool {
-    directive.clauses.iter().any(|clause| clause.has("inscan") || clause.has("conditional"))
+/// The variables whose values depend on all the iterations before: the totals of a scan, and results for which it is
+/// not known beforehand which iteration is the last to give one. In a triangular nest, the last row may be empty.
+fn carried_variables(construct: &Construct) -> Vec<Var> {
+    let loops = construct.nest().map_or(&[][..], |nest| &nest.loops);
+    let is_ragged = loops.iter().any(|level| level.dependent);
+    let carries = |clause: &&Clause| match clause.kind {
+        ClauseKind::Reduction => clause.has("inscan"),
+        ClauseKind::Lastprivate | ClauseKind::Linear => clause.has("conditional") || is_ragged,
+        _ => false,
+    };
+    let items = construct.directive.clauses.iter().filter(carries).flat_map(|clause| &clause.items);
+    let is_counter = |variable: Var| loops.iter().any(|level| level.header.variable == variable);
+    items.filter_map(Item::variable).filter(|&variable| !is_counter(variable)).collect()
+}
+
+/// Whether the construct's loop, or a function that it calls, has a directive that passes the test.
+fn reaches(construct: &Construct, facts: &dyn Facts, test: &dyn Fn(&Directive) -> bool) -> bool {
+    construct.nest().is_some_and(|nest| facts.reaches_directive(Code::Stmt(nest.statement), test))
+}
+
+fn wants_threads_inside(construct: &Construct, facts: &dyn Facts) -> bool {
+    let binds_to = |directive: &Directive, word| directive.all(ClauseKind::Bind).any(|clause| clause.has(word));
+    construct.body_uses.holds(&|inner| inner.directive.has(Leaf::Loop) && !binds_to(&inner.directive, "thread"))
+        || reaches(construct, facts, &|inner| inner.has(Leaf::Parallel) || binds_to(inner, "parallel"))
 }
 
 fn fixes_sizes(directive: &Directive) -> bool {
@@ -173,14 +199,19 @@ fn fixes_sizes(directive: &Directive) -> bool {
 /// A schedule is left to the target where the program cannot tell: its threads are as many as Ferry likes, and
 /// nothing in the loop can ask which one it is on.
 fn needs_schedule(construct: &Construct, is_blind: bool, facts: &dyn Facts) -> bool {
-    let (directive, uses) = (&construct.directive, &construct.body_uses);
-    let binds = |clause: &crate::directive::Clause| {
+    let directive = &construct.directive;
+    let binds = |clause: &Clause| {
         let spreads = clause.expr().is_none_or(|chunk| directive.is_compute() && facts.constant(chunk) == Some(1));
         !(clause.has("auto") || is_blind && clause.has("static") && spreads)
     };
     directive.all(ClauseKind::Schedule).chain(directive.all(ClauseKind::DistSchedule)).any(binds)
         || directive.says(ClauseKind::Ordered)
-        || uses.holds(&|inner| inner.directive.all(ClauseKind::Cancelled).any(|clause| clause.spelling == "for"))
+        || may_cancel(construct, "for")
+}
+
+/// Whether the construct holds a cancellation point for constructs of this name.
+pub(crate) fn may_cancel(construct: &Construct, name: &str) -> bool {
+    construct.body_uses.holds(&|inner| inner.directive.all(ClauseKind::Cancelled).any(|clause| clause.spelling == name))
 }
 
 /// The rules that can be checked before optimisation; see [`LanePromise::AsThreads`] for the rest.
@@ -190,8 +221,7 @@ fn lanes_can_be_threads(construct: &Construct, plan: &Plan, facts: &dyn Facts) -
     let is_small = |private: &Private| {
         let size = facts.fixed_size(facts.variable(private.variable).ty);
         let combines = !private.is_reduction() || !facts.shape_of(private.variable).is_aggregate();
-        let is_logical =
-            matches!(private.item.reducer, Some(crate::directive::Reducer::Operator(Operator::And | Operator::Or)));
+        let is_logical = matches!(private.item.reducer, Some(Reducer::Operator(Operator::And | Operator::Or)));
         let is_plain = !private.is_reduction() || is_logical || plain_operation(&private.item, facts).is_some();
         private.item.is_whole() && combines && is_plain && size.is_some_and(|size| size <= LARGEST_LANE_COPY)
     };

@@ -6,7 +6,7 @@ use ferry_ir::{BinaryOp, Cast, Condition, Linkage, Op, Ordering, SymbolId, Type,
 use crate::build::Emitter;
 use crate::build::atomic::stated_order;
 use crate::build::loops::Dimension;
-use crate::directive::{Clause, ClauseKind, Construct, Directive};
+use crate::directive::{Clause, ClauseKind, Construct, Directive, Leaf};
 use crate::records::Record;
 
 /// A loop whose iterations wait for each other.
@@ -32,6 +32,7 @@ impl Emitter<'_> {
             Some((name, _)) => self.critical_lock(name),
             None => self.null(),
         };
+        self.context().enclosing = Some(Leaf::Critical);
         self.perform(threads::CRITICAL_ENTER, &[lock]);
         self.block(construct);
         self.perform(threads::CRITICAL_EXIT, &[lock]);
@@ -112,7 +113,8 @@ impl Emitter<'_> {
         self.when(exists, |emitter| emitter.perform(threads::DOACROSS_WAIT, &[nest, number]));
     }
 
-    fn counter_value(&mut self, dimension: &Dimension) -> Value {
+    /// The present value of a dimension's variable, as an `I64`.
+    pub(super) fn counter_value(&mut self, dimension: &Dimension) -> Value {
         let shape = self.facts().shape_of(dimension.variable);
         let value = self.read(dimension.variable, shape.word().unwrap_or(Type::I64));
         match dimension.origin {
@@ -151,12 +153,12 @@ impl Emitter<'_> {
             "taskgroup" => Cancel::Taskgroup,
             _ => Cancel::Worksharing,
         };
-        let activate = match directive.condition(crate::directive::Leaf::Cancel) {
+        let activate = match directive.condition(Leaf::Cancel) {
             Some(condition) => {
                 let condition = self.language.condition(condition);
                 self.ir().cast(Cast::ZeroExtend, condition, Type::I32)
             }
-            None => self.i32(directive.has(crate::directive::Leaf::Cancel)),
+            None => self.i32(directive.has(Leaf::Cancel)),
         };
         let construct = self.i32(kind as u32);
         let is_cancelled = self.ask_whether(threads::CANCEL, &[construct, activate]);

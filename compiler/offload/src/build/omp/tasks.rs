@@ -1,15 +1,15 @@
-//! Tasks, their dependences and their reductions (OpenMP 5.2, 12.5, 12.6 and 15.4 to 15.9).
+//! Tasks, task groups and their reductions (OpenMP 5.2, 12.5, 12.6 and 15.4).
 
-use ferry_abi::threads::{self, Cancel, Dependence, TaskFlags};
+use ferry_abi::threads::{self, Cancel, TaskFlags};
 use ferry_ir::parallel::Levels;
 use ferry_ir::{BinaryOp, Type, Value};
 
 use crate::build::Emitter;
 use crate::build::emitter::{Binding, Storage};
 use crate::build::loops::Range;
-use crate::build::omp::plan::{declared_promise, runs_in_order};
+use crate::build::omp::plan::declared_promise;
 use crate::build::omp::team::shared_loops;
-use crate::directive::{Clause, ClauseKind, Construct, Directive, Item, Leaf, Root};
+use crate::directive::{ClauseKind, Construct, Directive, Item, Leaf};
 use crate::sharing::{Private, Start, outside_uses};
 use crate::{Traits, Var};
 
@@ -40,11 +40,17 @@ impl Emitter<'_> {
 
     pub fn taskloop(&mut self, construct: &Construct) {
         let directive = &construct.directive;
-        let privates = self.team_privates(construct);
+        let mut privates = self.team_privates(construct);
+        // Each lane needs a total of its own, which it then adds to its thread's.
+        privates.extend(directive.items(ClauseKind::InReduction).filter_map(|item| {
+            let variable = item.variable()?;
+            Some(Private { variable, item: item.clone(), start: Start::Identity, last: false, mapped: false })
+        }));
         let space = self.space(shared_loops(construct, self.facts()));
         let total = self.total(&space.dimensions);
-        let is_one_task = runs_in_order(directive)
-            || privates.iter().any(|private| private.last && private.start != Start::Undefined);
+        self.settle_idle_counter(&space, &privates);
+        // A later task could otherwise start from the value that the last one has handed back.
+        let is_one_task = privates.iter().any(|private| private.last && private.start != Start::Undefined);
         let (tasks, least, longer) = self.divide_among_tasks(directive, total, is_one_task);
         let flags = self.task_flags(directive, Leaf::Taskloop);
         let is_group = !directive.says(ClauseKind::Nogroup);
@@ -147,8 +153,7 @@ impl Emitter<'_> {
         self.fill_fields(data, &fields, &tails);
         let passed: Vec<_> = passed.iter().map(|&value| (self.ir().ty(value), self.ir().body.as_bits(value))).collect();
         let function = self.outline("task", &[Type::Ptr], |emitter, parameters| {
-            let context = emitter.context();
-            context.enclosing = Some(Leaf::Task);
+            emitter.context().enclosing = Some(Leaf::Task);
             for field in &fields {
                 let place = emitter.ir().offset(parameters[0], field.offset);
                 let address = if field.indirect { emitter.ir().load(Type::Ptr, place) } else { place };
@@ -162,7 +167,10 @@ impl Emitter<'_> {
             emitter.join_task_reductions(
                 directive.items(ClauseKind::InReduction).chain(directive.items(ClauseKind::Reduction)),
             );
-            let left: Vec<Private> = privates.iter().filter(|private| !is_copied_at_start(private)).cloned().collect();
+            let has_allocator =
+                |variable| directive.items(ClauseKind::Allocate).any(|item| item.variable() == Some(variable));
+            let is_left = |private: &&Private| !is_copied_at_start(private) || has_allocator(private.variable);
+            let left: Vec<Private> = privates.iter().filter(is_left).cloned().collect();
             body(emitter, &left, &values);
         });
         self.locate_at(directive.span);
@@ -233,75 +241,6 @@ impl Emitter<'_> {
         }
     }
 
-    /// The addresses in `depend` clauses without iterators. They may call functions, so they come before the task.
-    fn evaluate_dependences(&mut self, directive: &Directive) -> Vec<[Value; 2]> {
-        let plain = directive.all(ClauseKind::Depend).filter(|clause| clause.iterators.is_empty());
-        plain
-            .flat_map(|clause| clause.items.iter().map(move |item| (clause, item)))
-            .map(|(clause, item)| self.dependence(clause, item))
-            .collect()
-    }
-
-    fn add_dependences(&mut self, directive: &Directive, data: Value, evaluated: &[[Value; 2]]) {
-        evaluated.iter().for_each(|&[address, kind]| self.perform(threads::TASK_DEPEND, &[data, address, kind]));
-        for clause in directive.all(ClauseKind::Depend).filter(|clause| !clause.iterators.is_empty()) {
-            self.for_iterators(&clause.iterators, &mut |emitter| {
-                for item in &clause.items {
-                    let [address, kind] = emitter.dependence(clause, item);
-                    emitter.perform(threads::TASK_DEPEND, &[data, address, kind]);
-                }
-            });
-        }
-    }
-
-    /// An address and its [`Dependence`].
-    fn dependence(&mut self, clause: &Clause, item: &Item) -> [Value; 2] {
-        let address = if item.root == Root::AllMemory { self.null() } else { self.locate(item).run.start };
-        if clause.has("depobj") {
-            return [self.ir().load(Type::Ptr, address), self.load_at(Type::I32, address, 8)];
-        }
-        [address, self.i32(dependence_kind(clause) as u32)]
-    }
-
-    /// Waits for the tasks that the directive's `depend` clauses put before it. What follows then runs at once, so
-    /// later tasks need not wait for it.
-    pub fn await_dependences(&mut self, directive: &Directive) {
-        if directive.says(ClauseKind::Depend) {
-            self.empty_task(directive, TaskFlags::UNDEFERRED);
-        }
-    }
-
-    fn empty_task(&mut self, directive: &Directive, flags: TaskFlags) {
-        let dependences = self.evaluate_dependences(directive);
-        let arguments = [self.i64(0), self.i64(8)];
-        let data = self.ask(threads::TASK_NEW, &arguments);
-        self.add_dependences(directive, data, &dependences);
-        let arguments = [data, self.null(), self.i32(flags.bits()), self.i32(0)];
-        self.perform(threads::TASK_START, &arguments);
-    }
-
-    pub fn taskwait(&mut self, directive: &Directive) {
-        match (directive.says(ClauseKind::Depend), directive.says(ClauseKind::Nowait)) {
-            (true, true) => self.empty_task(directive, TaskFlags::empty()),
-            (true, false) => self.empty_task(directive, TaskFlags::UNDEFERRED),
-            (false, _) => self.perform(threads::TASKWAIT, &[]),
-        }
-    }
-
-    pub fn dependence_object(&mut self, directive: &Directive) {
-        for object in directive.items(ClauseKind::Operand) {
-            let object = self.locate(object).run.start;
-            let [address, kind] = match (directive.clause(ClauseKind::Depend), directive.clause(ClauseKind::Update)) {
-                (Some(clause), _) => self.dependence(clause, &clause.items[0]),
-                (None, Some(clause)) => [self.ir().load(Type::Ptr, object), self.i32(dependence_kind(clause) as u32)],
-                (None, None) => [self.null(), self.i32(-1)],
-            };
-            let kind = self.widen(kind, true);
-            self.store_at(object, 0, address);
-            self.store_at(object, 8, kind);
-        }
-    }
-
     pub fn taskgroup(&mut self, construct: &Construct) {
         self.perform(threads::TASKGROUP_BEGIN, &[]);
         construct.directive.items(ClauseKind::TaskReduction).for_each(|item| self.add_task_reduction(item));
@@ -351,14 +290,4 @@ impl Emitter<'_> {
 
 fn is_copied_at_start(private: &Private) -> bool {
     private.start == Start::Original && !private.last
-}
-
-fn dependence_kind(clause: &Clause) -> Dependence {
-    let kinds = [
-        ("in", Dependence::In),
-        ("out", Dependence::Out),
-        ("mutexinoutset", Dependence::MutexInOutSet),
-        ("inoutset", Dependence::InOutSet),
-    ];
-    kinds.into_iter().find(|(word, _)| clause.has(word)).map_or(Dependence::InOut, |(_, kind)| kind)
 }

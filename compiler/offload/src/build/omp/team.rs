@@ -1,18 +1,17 @@
-//! OpenMP's constructs that start teams and threads, or share work among them.
+//! Starts the teams and threads of an OpenMP construct, on the host or as a target region.
 
-use ferry_abi::threads::{self, Cancel, Schedule};
+use ferry_abi::threads;
 use ferry_ir::parallel::Levels;
-use ferry_ir::{Condition, Edge, Terminator, Type, Value};
+use ferry_ir::{BinaryOp, Type, Value};
 
 use crate::build::Emitter;
-use crate::build::loops::{Range, Space};
-use crate::build::omp::plan::{Lanes, Plan};
-use crate::build::outline::{Members, Sizes};
-use crate::build::private::Copy;
+use crate::build::emitter::Binding;
+use crate::build::omp::plan::Plan;
+use crate::build::outline::Sizes;
 use crate::build::region::Region;
-use crate::directive::{Body, ClauseKind, Construct, Directive, Leaf, NestedLoop};
-use crate::sharing::{Private, Start, outside_uses};
-use crate::{Code, Facts, Shape, Stmt};
+use crate::directive::{ClauseKind, Construct, Directive, Item, Leaf, NestedLoop};
+use crate::sharing::{Private, outside_uses};
+use crate::{Code, Facts, Shape, Use};
 
 /// The loops whose iterations the construct shares out.
 pub(crate) fn shared_loops<'a>(construct: &'a Construct, facts: &dyn Facts) -> &'a [NestedLoop] {
@@ -57,9 +56,10 @@ impl Emitter<'_> {
             self.run_member(construct, plan, &space);
             let ends_together =
                 plan.shared.contains(Levels::THREAD) || directive.has_any(&[Leaf::Sections, Leaf::Single, Leaf::Scope]);
-            return if ends_together {
-                self.closing_barrier(directive)
-            };
+            if ends_together {
+                self.closing_barrier(directive);
+            }
+            return;
         }
         let mut sizes = self.team_sizes(directive);
         if !space.loops.is_empty() {
@@ -82,9 +82,8 @@ impl Emitter<'_> {
         let mut sizes = self.team_sizes(directive);
         let mut members = plan.members();
         // The threads must share such a pointer, so it is the initial thread's variable before they start.
-        let shares_pointer = |(&variable, used): (_, &crate::Use)| {
-            used.written && matches!(self.facts().shape_of(variable), Shape::Pointer(_))
-        };
+        let shares_pointer =
+            |(&variable, used): (_, &Use)| used.written && matches!(self.facts().shape_of(variable), Shape::Pointer(_));
         let starts_alone =
             members.levels.is_empty() || !directive.has(Leaf::Teams) && uses.variables.iter().any(shares_pointer);
         if starts_alone {
@@ -127,8 +126,11 @@ impl Emitter<'_> {
         let mut sizes = self.free_sizes();
         // `num_threads(4, 2)` also sizes nested teams, which may have fewer threads than that.
         let threads = directive.clause(ClauseKind::NumThreads).and_then(|clause| clause.exprs[0]);
-        let limits = directive.all(ClauseKind::ThreadLimit).last().and_then(|clause| clause.expr());
-        sizes.thread_limit = self.integer_or(limits, Type::I32, 0);
+        // A `target` and the `teams` inside it may each have one.
+        let limits = directive.all(ClauseKind::ThreadLimit).filter_map(|clause| clause.expr());
+        let limits: Vec<Value> = limits.map(|limit| self.integer(limit, Type::I32)).collect();
+        let tightest = limits.into_iter().reduce(|a, b| self.ir().binary(BinaryOp::UMin, a, b));
+        sizes.thread_limit = tightest.unwrap_or(sizes.thread_limit);
         for (size, expr, leaf) in [
             (&mut sizes.teams, directive.expr(ClauseKind::NumTeams), Leaf::Teams),
             (&mut sizes.threads, threads, Leaf::Parallel),
@@ -152,117 +154,6 @@ impl Emitter<'_> {
         self.perform(threads::PROC_BIND, &[policy]);
     }
 
-    /// What each member does: make its copies, do its part, and hand its results back.
-    fn run_member(&mut self, construct: &Construct, plan: &Plan, space: &Space) {
-        let directive = &construct.directive;
-        self.context().enclosing = plan.binds_to;
-        self.copy_in(directive);
-        if directive.has(Leaf::Single) {
-            return self.single(construct, plan);
-        }
-        if directive.has(Leaf::Taskloop) {
-            return self.masked(construct);
-        }
-        let gathers = !plan.forked.is_empty()
-            || plan.shared.contains(Levels::THREAD)
-            || directive.has_any(&[Leaf::Sections, Leaf::Scope]);
-        let is_own = |private: &&Private| match plan.lanes {
-            Lanes::Inside(_) => private.start == Start::Original || private.is_reduction() && gathers,
-            Lanes::None | Lanes::Forked(_) => true,
-        };
-        let own: Vec<Private> = plan.privates.iter().filter(is_own).cloned().collect();
-        let copies = self.privatise(construct, &own);
-        if plan.reads_and_writes_back() && (plan.shared.contains(Levels::THREAD) || directive.has(Leaf::Sections)) {
-            self.barrier();
-        }
-        let with_tasks = self.begin_task_reductions(directive);
-        self.cancellable(Cancel::Parallel, directive.has(Leaf::Parallel) && holds_cancel(construct), |emitter| {
-            match &construct.body {
-                Body::Nest(_) => emitter.shared_loop(construct, plan, space, &copies),
-                Body::Sections(sections) => emitter.sections(sections, &copies),
-                _ if directive.has_any(&[Leaf::Masked, Leaf::Master]) => emitter.masked(construct),
-                _ => emitter.block(construct),
-            }
-        });
-        if with_tasks {
-            self.perform(threads::TASKGROUP_END, &[]);
-        }
-        let levels = match plan.members() {
-            Members { levels, .. } if !levels.is_empty() && directive.has(Leaf::Target) && self.is_kernel_body() => {
-                levels | Levels::TEAM
-            }
-            Members { levels, .. } if !levels.is_empty() => levels,
-            _ if gathers => Levels::THREAD,
-            _ => Levels::empty(),
-        };
-        self.reduce(&copies, levels);
-        self.release(&copies);
-    }
-
-    fn is_kernel_body(&mut self) -> bool {
-        self.context().frame.is_kernel
-    }
-
-    fn copy_in(&mut self, directive: &Directive) {
-        if directive.says(ClauseKind::Copyin) {
-            let (number, zero) = (self.ask(threads::THREAD_NUM, &[]), self.i32(0));
-            let is_primary = self.ir().compare(Condition::Eq, number, zero);
-            self.broadcast(directive, ClauseKind::Copyin, is_primary);
-        }
-    }
-
-    fn broadcast(&mut self, directive: &Directive, kind: ClauseKind, is_source: Value) {
-        let is_source = self.ir().resize(is_source, Type::I32, false);
-        for item in directive.items(kind) {
-            let run = self.locate(item).run;
-            self.perform(threads::BROADCAST, &[run.start, run.element_size, is_source]);
-        }
-    }
-
-    fn single(&mut self, construct: &Construct, plan: &Plan) {
-        let is_chosen = self.ask_whether(threads::SINGLE, &[]);
-        self.when(is_chosen, |emitter| {
-            emitter.scoped(|emitter| {
-                let copies = emitter.privatise(construct, &plan.privates);
-                emitter.block(construct);
-                emitter.release(&copies);
-            });
-        });
-        self.broadcast(&construct.directive, ClauseKind::Copyprivate, is_chosen);
-    }
-
-    pub fn masked(&mut self, construct: &Construct) {
-        let filter = self.integer_or(construct.directive.expr(ClauseKind::Filter), Type::I32, 0);
-        let number = self.ask(threads::THREAD_NUM, &[]);
-        let is_chosen = self.ir().compare(Condition::Eq, number, filter);
-        self.when(is_chosen, |emitter| {
-            if construct.directive.has(Leaf::Taskloop) { emitter.taskloop(construct) } else { emitter.block(construct) }
-        });
-    }
-
-    fn sections(&mut self, sections: &[Stmt], copies: &[Copy]) {
-        let (range, one) = (Range { begin: self.i64(0), end: self.i64(sections.len() as u64) }, self.i64(1));
-        self.chunks(range, Schedule::Dynamic as u32 | threads::MONOTONIC, one, |emitter, chunk| {
-            let count = emitter.sub(chunk.end, chunk.begin);
-            emitter.repeat(count, |emitter, offset| {
-                let number = emitter.add(chunk.begin, offset);
-                let blocks: Vec<_> = (0..=sections.len()).map(|_| emitter.ir().add_block()).collect();
-                let cases = (0..sections.len() as u128).map(|case| (case, case)).collect();
-                let edges = blocks.iter().copied().map(Edge::from).collect();
-                emitter.ir().terminate(Terminator::Switch { value: number, cases, edges });
-                for (index, &section) in sections.iter().enumerate() {
-                    emitter.ir().switch_to(blocks[index]);
-                    emitter.language.statement(section);
-                    if index + 1 == sections.len() {
-                        emitter.copy_out(copies);
-                    }
-                    emitter.ir().jump(blocks[sections.len()]);
-                }
-                emitter.ir().switch_to(blocks[sections.len()]);
-            });
-        });
-    }
-
     fn closing_barrier(&mut self, directive: &Directive) {
         let Some(nowait) = directive.clause(ClauseKind::Nowait) else { return self.barrier() };
         if let Some(condition) = nowait.expr() {
@@ -275,19 +166,13 @@ impl Emitter<'_> {
     fn make_allocators(&mut self, directive: &Directive) -> Vec<Value> {
         const TRAIT_SIZE: u64 = 16;
         let pairs = directive.all(ClauseKind::UsesAllocators).flat_map(|clause| clause.items.as_chunks::<2>().0);
-        let make = |[handle, traits]: &[crate::directive::Item; 2]| {
+        let make = |[handle, traits]: &[Item; 2]| {
             let count = self.facts().fixed_size(traits.ty(self.facts())).unwrap_or(0) / TRAIT_SIZE;
             let arguments = [self.i64(0), self.i32(count), self.locate(traits).run.start];
             let allocator = self.ask(threads::INIT_ALLOCATOR, &arguments);
-            self.bind_value(handle.variable()?, allocator, crate::build::emitter::Binding::PRIVATE);
+            self.bind_value(handle.variable()?, allocator, Binding::PRIVATE);
             Some(allocator)
         };
         pairs.filter_map(make).collect()
     }
-}
-
-fn holds_cancel(construct: &Construct) -> bool {
-    construct
-        .body_uses
-        .holds(&|inner| inner.directive.all(ClauseKind::Cancelled).any(|clause| clause.spelling == "parallel"))
 }

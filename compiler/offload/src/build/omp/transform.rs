@@ -5,10 +5,11 @@ use ferry_ir::{BinaryOp, Type, Value};
 
 use crate::build::Emitter;
 use crate::build::loops::{Dimension, Space};
-use crate::directive::{ClauseKind, Construct, Leaf};
+use crate::directive::{ClauseKind, Construct, Item, Leaf};
 use crate::sharing::Private;
 
 impl Emitter<'_> {
+    /// Where a loop directive outside shares out the tiles, the `Operand` variables say where this one starts.
     pub fn tile(&mut self, construct: &Construct) {
         let sizes = construct.directive.all(ClauseKind::Tile).flat_map(|clause| clause.exprs.clone());
         let sizes: Vec<Value> = sizes.map(|size| self.integer_or(size, Type::I64, 1)).collect();
@@ -17,7 +18,12 @@ impl Emitter<'_> {
                 let (first, count) = (emitter.i64(0), emitter.div_up(dimension.count, size));
                 Dimension { origin: None, first, step: size, count, signed: false, ..*dimension }
             };
-            let floors: Vec<Dimension> = space.dimensions.iter().zip(&sizes).map(floor).collect();
+            let mut floors: Vec<Dimension> = space.dimensions.iter().zip(&sizes).map(floor).collect();
+            let given = construct.directive.items(ClauseKind::Operand).filter_map(Item::variable);
+            for ((floor, dimension), variable) in floors.iter_mut().zip(&space.dimensions).zip(given) {
+                let value = emitter.counter_value(&Dimension { variable, ..*dimension });
+                (floor.first, floor.count) = (emitter.steps_to(dimension, value), emitter.i64(1));
+            }
             emitter.counted(Levels::empty(), &floors, None, |emitter, starts| {
                 let mut tile = space.dimensions.clone();
                 for ((dimension, &start), &size) in tile.iter_mut().zip(starts).zip(&sizes) {
@@ -69,7 +75,7 @@ impl Emitter<'_> {
             run(emitter, &space);
         });
         for dimension in &space.dimensions {
-            if construct.outer_uses.writes(dimension.variable) {
+            if construct.outer_uses.writes(dimension.variable) && !construct.directive.says(ClauseKind::Operand) {
                 let beyond = self.value_at(dimension, dimension.count);
                 self.set_variable(dimension, beyond);
             }
