@@ -21,6 +21,9 @@ pub struct Config {
     pub memory_bytes: usize,
     pub threads: usize,
     pub stats: bool,
+    pub check: bool,
+    /// What shuffles the order in which blocks and warps run, if anything does.
+    pub seed: Option<u64>,
     /// How long a kernel may only wait for the host, while a driver call waits for it, before that is a deadlock.
     pub deadlock_time: Duration,
 }
@@ -35,7 +38,9 @@ impl Config {
             deadlock_time: Duration::from_millis(
                 setting("FERRY_SIM_DEADLOCK_MS", u32::MAX as usize)?.unwrap_or(20_000) as u64,
             ),
-            stats: std::env::var_os("FERRY_SIM_STATS").is_some_and(|value| !value.is_empty() && value != "0"),
+            stats: is_on("FERRY_SIM_STATS"),
+            check: is_on("FERRY_CHECK"),
+            seed: setting("FERRY_SIM_SEED", usize::MAX)?.map(|seed| seed as u64),
         })
     }
 }
@@ -44,6 +49,10 @@ impl Config {
 pub fn resident_blocks(threads: usize, shared_bytes: usize) -> usize {
     let by_threads = MULTIPROCESSOR_THREADS / threads.max(1).next_multiple_of(32);
     by_threads.min(MULTIPROCESSOR_SHARED_BYTES / shared_bytes.max(1)).min(MULTIPROCESSOR_BLOCKS)
+}
+
+fn is_on(name: &str) -> bool {
+    std::env::var_os(name).is_some_and(|value| !value.is_empty() && value != "0")
 }
 
 /// A number with an optional K, M or G.

@@ -7,6 +7,8 @@ pub struct Fault {
     pub code: CUresult,
     pub message: String,
     pub lane: usize,
+    /// Where the mistake was made, if that is not the running instruction.
+    pub place: Option<String>,
 }
 
 pub type Outcome<T = ()> = Result<T, Box<Fault>>;
@@ -14,7 +16,7 @@ pub type Outcome<T = ()> = Result<T, Box<Fault>>;
 impl Fault {
     #[cold]
     pub fn new(code: CUresult, lane: usize, message: String) -> Box<Fault> {
-        Box::new(Fault { code, message, lane })
+        Box::new(Fault { code, message, lane, place: None })
     }
 
     /// A fault that has no error code of its own.

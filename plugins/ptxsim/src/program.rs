@@ -1,5 +1,6 @@
 //! A loaded module: what `compile` makes and `exec` runs.
 
+use crate::check::Effect;
 use crate::exec::{Op, Predicate, Row, Slot};
 use crate::memory::CODE;
 use crate::ptx::syntax::SourceLine;
@@ -31,6 +32,8 @@ pub struct Instruction {
     pub guard: Option<Predicate>,
     /// False for the helpers that the simulator adds, which the statistics leave out.
     pub counted: bool,
+    /// In a checked module, on the last of those that one PTX instruction became.
+    pub effect: Option<Box<Effect>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -156,6 +159,10 @@ impl Program {
     pub fn source_of(&self, pc: Pc) -> Option<String> {
         let SourceLine { file, line } = self.places[pc as usize].source;
         self.files.get(&file).filter(|_| line != 0).map(|name| format!("{name}:{line}"))
+    }
+
+    pub fn has_source(&self, pc: Pc) -> bool {
+        self.places[pc as usize].source.line != 0
     }
 
     pub fn place_of(&self, pc: Pc) -> String {

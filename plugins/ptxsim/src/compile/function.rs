@@ -2,6 +2,7 @@
 
 use super::opcode::Opcode;
 use super::{Failure, Module, Result, Symbol, at, layout, parameter_layout};
+use crate::check::{Effect, Flow};
 use crate::exec::{Op, Predicate, ROW_BYTES, Slot};
 use crate::program::{Action, Function, Instruction, Pc, Place, Value};
 use crate::ptx::syntax::{self, Body, Label, Operand, Scope, Variable};
@@ -47,6 +48,7 @@ pub struct Builder<'m, 'a> {
     pub text: &'a str,
     pub opcode: Opcode<'a>,
     pub operands: &'a [Operand<'a>],
+    pub effect: Effect,
 }
 
 pub fn compile<'a>(
@@ -78,6 +80,7 @@ pub fn compile<'a>(
         text: "",
         opcode: Opcode::new(""),
         operands: &[],
+        effect: Effect::default(),
     };
     builder.declare_signature(syntax).map_err(at(syntax.line))?;
     builder.declare_body()?;
@@ -110,8 +113,13 @@ impl<'a> Builder<'_, 'a> {
         self.operands = &instruction.operands;
         self.guard = instruction.guard.as_ref().map(|guard| self.predicate(guard)).transpose()?;
         let first = self.code.len();
+        self.effect =
+            Effect { flow: flow(instruction), guard: self.guard.map(|guard| guard.slot), ..Effect::default() };
         self.decode()?;
         self.code[first].0.counted = true;
+        if let Some((last, _)) = self.code.last_mut().filter(|_| self.module.arena.shadow.is_some()) {
+            last.effect = Some(Box::new(std::mem::take(&mut self.effect)));
+        }
         self.opcode.finish()
     }
 
@@ -158,7 +166,7 @@ impl<'a> Builder<'_, 'a> {
     }
 
     pub fn act(&mut self, action: Action) {
-        self.code.push((Instruction { action, guard: self.guard, counted: false }, self.place));
+        self.code.push((Instruction { action, guard: self.guard, counted: false, effect: None }, self.place));
     }
 
     pub fn emit(&mut self, op: Op) -> Result {
@@ -312,6 +320,29 @@ impl<'a> Builder<'_, 'a> {
         self.function.local_bytes = offset + bytes;
         self.function.local_align = self.function.local_align.max(align);
         offset
+    }
+}
+
+/// How an instruction passes values on. Those that use memory say so themselves.
+fn flow(instruction: &syntax::Instruction) -> Flow {
+    let (name, on_predicates) = (Opcode::new(instruction.opcode).name, instruction.opcode.ends_with(".pred"));
+    match (name, &instruction.operands[..]) {
+        ("mov", [Operand::Vector(_), _]) => Flow::Extract,
+        ("mov", [_, Operand::Vector(_)]) => Flow::Join,
+        ("mov" | "cvta", _) => Flow::Copy,
+        // Narrow integers are widened and narrowed on their way through registers.
+        ("cvt", _) if !instruction.opcode.contains(".f") => Flow::Copy,
+        ("selp", _) => Flow::Select,
+        ("and" | "or", _) if on_predicates => Flow::Logic(name == "or"),
+        ("and" | "shl" | "shr" | "bfe", _) => Flow::Extract,
+        ("or" | "bfi" | "prmt" | "lop3" | "shf", _) => Flow::Join,
+        ("bar", _) if instruction.opcode.contains(".warp") => Flow::Collective,
+        ("shfl" | "vote" | "match" | "redux", _) => Flow::Collective,
+        ("bra" | "brx" | "bar" | "barrier", _) => Flow::Control,
+        ("call", _) => Flow::Call,
+        ("ret" | "exit", _) => Flow::Return,
+        ("fence" | "membar", _) => Flow::Fence,
+        _ => Flow::Compute,
     }
 }
 

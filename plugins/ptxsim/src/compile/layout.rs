@@ -50,7 +50,7 @@ pub fn append(program: &mut Program, mut code: Vec<(Instruction, Place)>, starts
             }
         };
         if let Some(action) = jump {
-            program.code.push(Instruction { action, guard: None, counted: false });
+            program.code.push(Instruction { action, guard: None, counted: false, effect: None });
             program.places.extend_from_within(program.places.len() - 1..);
         }
     }

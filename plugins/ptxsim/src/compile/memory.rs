@@ -4,6 +4,7 @@ use super::Result;
 use super::function::{Binding, Builder};
 use super::operands::Location;
 use super::rounding::flush;
+use crate::check::{self, Flow, Transfer};
 use crate::exec::access::{self, Access, Address, Direction};
 use crate::exec::ops::{self, Sized};
 use crate::exec::{Slot, lanes};
@@ -21,7 +22,7 @@ impl<'a> Builder<'_, 'a> {
         if ty == Type::PRED || (ty.is_float() && ty.bits == 16) || (is_store && space == Space::Const) {
             return Err("this type or state space cannot be used".into());
         }
-        let ordered = self.ordering(is_store, space)?;
+        let (ordered, ordering) = self.ordering(is_store, space)?;
         let width = self.opcode.optional(&["v2", "v4"]).map_or(1, |width| if width == "v2" { 2 } else { 4 });
         let (values, address) = self.expect().map(|[a, b]| if is_store { (b, a) } else { (a, b) })?;
         let values = if let Operand::Vector(values) = values { values } else { std::slice::from_ref(values) };
@@ -38,25 +39,25 @@ impl<'a> Builder<'_, 'a> {
         if registers.iter().any(|register| register.1 != wide) {
             return Err("a vector's registers must have one size".into());
         }
+        let transfer = Transfer { access, ordering, element_bytes: ty.bytes(), wide, accumulates: false };
+        self.effect.flow = Flow::Transfer(transfer);
         let slots = registers.into_iter().map(|(slot, _)| slot).collect();
         self.emit(if is_store { access::store(access, ty, slots, wide) } else { access::load(access, ty, slots, wide) })
     }
 
     /// Takes the modifiers of ordering and caching, and says whether the access is ordered.
-    fn ordering(&mut self, is_store: bool, space: Space) -> Result<bool> {
-        let has_semantics = self.opcode.optional(&["relaxed", if is_store { "release" } else { "acquire" }]).is_some();
-        if has_semantics {
+    fn ordering(&mut self, is_store: bool, space: Space) -> Result<(bool, check::Ordering)> {
+        let semantics = self.opcode.optional(&["relaxed", if is_store { "release" } else { "acquire" }]);
+        if semantics.is_some() {
             self.opcode.required(SCOPES)?;
         }
-        if has_semantics || self.opcode.flag("volatile") {
-            return Ok(true);
+        if semantics.is_some() || self.opcode.flag("volatile") {
+            return Ok((true, ordering_named(semantics)));
         }
         self.opcode.flag("weak");
         self.opcode.optional(if is_store { &["wb", "cg", "cs", "wt"] } else { &["ca", "cg", "cs", "lu", "cv"] });
-        if !is_store && space == Space::Global {
-            self.opcode.flag("nc");
-        }
-        Ok(false)
+        let read_only = !is_store && space == Space::Global && self.opcode.flag("nc");
+        Ok((false, check::Ordering { read_only, ..check::Ordering::default() }))
     }
 
     fn address(&mut self, operand: &Operand<'a>, space: Space, bytes: usize) -> Result<Address> {
@@ -98,7 +99,7 @@ impl<'a> Builder<'_, 'a> {
         if !matches!(space, Space::Generic | Space::Global | Space::Shared) {
             return Err("only global and shared memory have atomics".into());
         }
-        self.opcode.optional(if returns {
+        let semantics = self.opcode.optional(if returns {
             &["relaxed", "acquire", "release", "acq_rel"]
         } else {
             &["relaxed", "release"]
@@ -122,6 +123,10 @@ impl<'a> Builder<'_, 'a> {
         let address = self.address(address, space, ty.bytes())?;
         let may_straddle = operation == "cas" && ty.bits == 32;
         let access = Access { address, bytes: ty.bytes(), direction: Direction::Atomic, ordered: true, may_straddle };
+        let accumulates = matches!(operation, "add" | "min" | "max" | "inc" | "dec");
+        let ordering = ordering_named(semantics);
+        self.effect.flow =
+            Flow::Transfer(Transfer { access, ordering, element_bytes: ty.bytes(), wide: d.1, accumulates });
         self.emit(access::atomic(access, d, sources, atomic_update(operation, ty, space)))
     }
 
@@ -224,6 +229,14 @@ impl<'a> Builder<'_, 'a> {
             }
             Ok(())
         }))
+    }
+}
+
+fn ordering_named(semantics: Option<&str>) -> check::Ordering {
+    check::Ordering {
+        acquires: matches!(semantics, Some("acquire" | "acq_rel")),
+        releases: matches!(semantics, Some("release" | "acq_rel")),
+        read_only: false,
     }
 }
 

@@ -69,11 +69,13 @@ impl<'a> Builder<'_, 'a> {
     }
 
     fn checked_destination(&mut self, operand: &Operand<'a>, ty: Type, fits: fn(Type, Type) -> bool) -> Result<Sized> {
-        match *operand {
-            Operand::Name("_") => Ok((self.temporary(), ty.bits == 64)),
-            Operand::Name(name) => self.register(name, ty, fits),
-            _ => Err("a destination must be a register".into()),
-        }
+        let register = match *operand {
+            Operand::Name("_") => (self.temporary(), ty.bits == 64),
+            Operand::Name(name) => self.register(name, ty, fits)?,
+            _ => return Err("a destination must be a register".into()),
+        };
+        self.effect.destinations.push(register.0);
+        Ok(register)
     }
 
     /// `d` or `d|p`
@@ -96,6 +98,12 @@ impl<'a> Builder<'_, 'a> {
     }
 
     fn checked_source(&mut self, operand: &Operand<'a>, ty: Type, fits: fn(Type, Type) -> bool) -> Result<Sized> {
+        let source = self.find_source(operand, ty, fits)?;
+        self.effect.sources.push(source.0);
+        Ok(source)
+    }
+
+    fn find_source(&mut self, operand: &Operand<'a>, ty: Type, fits: fn(Type, Type) -> bool) -> Result<Sized> {
         let number = match *operand {
             Operand::Name("WARP_SZ") => Number::Integer(32),
             Operand::Number(number) => number,
@@ -137,7 +145,9 @@ impl<'a> Builder<'_, 'a> {
             Operand::Number(Number::Integer(value)) => (self.module.constant(0, false), value != 0),
             _ => return Err("a predicate is needed".into()),
         };
-        Ok(Predicate { slot, flip: if negated { Mask::MAX } else { 0 } })
+        let predicate = Predicate { slot, flip: if negated { Mask::MAX } else { 0 } };
+        self.effect.predicates.push(predicate);
+        Ok(predicate)
     }
 
     /// Where the variable or function `name` lies, or None if it is something else.

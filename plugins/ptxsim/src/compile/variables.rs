@@ -74,6 +74,7 @@ impl<'a> Module<'a> {
                 storage.write_bytes(0, variable.bytes);
                 storage.copy_from(image.as_ptr(), image.len());
             }
+            self.arena.shadow_of(storage as usize).inspect(|(shadow, at)| shadow.mark(*at, variable.bytes, true));
         }
         Ok(())
     }

@@ -50,7 +50,9 @@ entry_points! {
             host_wait: &device.host_wait,
             max_workers: config.threads,
             count: config.stats,
+            seed: config.seed,
             progress: Progress::default(),
+            ledger: Default::default(),
         };
         submit(stream, Some(Work::Kernel(Arc::new(launch)))).map(drop)
     }

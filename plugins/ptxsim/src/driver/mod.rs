@@ -102,7 +102,7 @@ fn initialise() -> Result<Driver> {
         return Err(CUresult::CUDA_ERROR_NO_DEVICE);
     }
     let device = |index| {
-        let arena = Arena::new(index, config.memory_bytes).map_err(|error| {
+        let arena = Arena::new(index, config.memory_bytes, config.check).map_err(|error| {
             let report = format!("cannot reserve address space for the device ({error}); lower FERRY_SIM_MEMORY");
             refuse(CUresult::CUDA_ERROR_OUT_OF_MEMORY, report)
         })?;
@@ -124,6 +124,17 @@ fn driver() -> Result<&'static Driver> {
 /// The memory of the device in whose window `address` lies.
 pub(crate) fn arena_of(address: u64) -> Option<&'static Arena> {
     Some(&driver().ok()?.devices.get(device_of(address)?)?.arena)
+}
+
+/// Tells the checker of a copy or a fill, whose ends are addresses of host storage.
+fn note_write(to: usize, from: Option<usize>, bytes: usize) {
+    let Some(driver) = driver().ok().filter(|driver| driver.config.check) else { return };
+    let shadow_of = |storage| driver.devices.iter().find_map(|device| device.arena.shadow_of(storage));
+    match (shadow_of(to), from.and_then(shadow_of)) {
+        (Some((shadow, offset)), Some(source)) => shadow.copy_marks(offset, source, bytes),
+        (Some((shadow, offset)), None) => shadow.mark(offset, bytes, true),
+        (None, _) => {}
+    }
 }
 
 impl Device {

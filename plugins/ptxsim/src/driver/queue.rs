@@ -4,7 +4,7 @@
 //! waits for a stream runs its work itself. A query must not block, so it starts a thread; so does a watchdog, for
 //! work that has lain untouched for a while, since a GPU would have run it by then.
 
-use super::{Device, IN_HOST_FUNCTION, INVALID_HANDLE, Result, contain, driver, new_handle, refuse};
+use super::{Device, IN_HOST_FUNCTION, INVALID_HANDLE, Result, contain, driver, new_handle, note_write, refuse};
 use crate::exec::Launch;
 use cudarc::driver::sys::CUresult;
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -299,6 +299,12 @@ impl Stream {
 
 impl Work {
     pub fn perform(&self) -> Result {
+        match *self {
+            Work::Copy { to, from, bytes } => note_write(to, Some(from), bytes),
+            Work::Upload { to, ref data } => note_write(to, None, data.len()),
+            Work::Fill { to, bytes, .. } => note_write(to, None, bytes),
+            _ => {}
+        }
         // SAFETY: the addresses were checked when the work was queued, and freeing memory first finishes all work.
         // The program answers for its pageable memory and its host function.
         unsafe {

@@ -1,9 +1,10 @@
 //! A resident block: its warps, which take turns on one host thread, its barriers and its shared memory.
 
 use super::frames::Frames;
-use super::scheduler::{Arrival, Context, Pause, Scheduler};
+use super::scheduler::{Arrival, Context, Pause, QUANTUM, Scheduler};
 use super::warp::Activity;
-use super::{Launch, Mask, ROW_BYTES, Report, Row, Warp, lanes};
+use super::{Launch, Mask, ROW_BYTES, Report, Row, Warp, lanes, shuffle};
+use crate::check::Checker;
 use crate::fault::Fault;
 use crate::memory::Region;
 use crate::stats::Counts;
@@ -41,6 +42,9 @@ pub struct Block<'a> {
     unstarted: u32,
     unfinished: u32,
     blocked: u32,
+    checker: Option<Checker<'a>>,
+    /// Present if the order of warps is shuffled.
+    random: Option<u64>,
 }
 
 impl<'a> Block<'a> {
@@ -62,6 +66,8 @@ impl<'a> Block<'a> {
             unstarted: 0,
             unfinished: 0,
             blocked: 0,
+            checker: Checker::new(launch, end),
+            random: None,
         }
     }
 
@@ -73,6 +79,8 @@ impl<'a> Block<'a> {
             (warp.block, warp.block_tag) = (place, index as u32);
         }
         self.launch.shared_ranges().for_each(|(_, range)| self.shared.poison(range.start, range.len()));
+        self.checker.iter_mut().for_each(|checker| checker.start_block(index));
+        self.random = self.launch.seed.map(|seed| seed ^ index << 32);
         self.barriers = Default::default();
         self.unstarted = u32::MAX >> (32 - self.warps.len());
         self.unfinished = self.unstarted;
@@ -85,7 +93,9 @@ impl<'a> Block<'a> {
             if self.unfinished == self.blocked {
                 return Err(self.deadlock());
             }
-            for index in lanes(self.unfinished & !self.blocked) {
+            let first = self.random.as_mut().map_or(0, |state| shuffle::draw(state) as usize % self.warps.len());
+            for index in lanes((self.unfinished & !self.blocked).rotate_right(first as u32)) {
+                let index = (index + first) % 32;
                 match self.run_warp(index).map_err(|fault| self.report(index, &fault))? {
                     Pause::Finished => {
                         self.unfinished &= !(1 << index);
@@ -112,17 +122,18 @@ impl<'a> Block<'a> {
     fn run_warp(&mut self, index: usize) -> Result<Pause, Box<Fault>> {
         let (launch, is_new) = (self.launch, self.unstarted & 1 << index != 0);
         self.unstarted &= !(1 << index);
+        let quantum = self.random.as_mut().map_or(QUANTUM, |state| 1 << (shuffle::draw(state) % 8));
         let (scheduler, mut cx) = self.warp(index);
         if is_new {
             let lanes = (launch.threads() - 32 * index as u32).min(32);
             scheduler.start(&mut cx, Mask::MAX >> (32 - lanes))?;
         }
-        scheduler.run(&mut cx)
+        scheduler.run(&mut cx, quantum)
     }
 
     fn warp(&mut self, index: usize) -> (&mut Scheduler, Context<'_, 'a>) {
         let (warp, scheduler) = &mut self.warps[index];
-        (scheduler, Context { warp, frames: &mut self.frames, launch: self.launch })
+        (scheduler, Context { warp, frames: &mut self.frames, launch: self.launch, checker: self.checker.as_mut() })
     }
 
     fn arrive(&mut self, index: usize, arrival: Arrival) {
@@ -148,6 +159,7 @@ impl<'a> Block<'a> {
         }
         self.barriers[id] = Barrier::default();
         self.blocked &= !barrier.waiting;
+        self.checker.iter_mut().for_each(Checker::pass_barrier);
         for index in lanes(barrier.waiting) {
             let (scheduler, mut cx) = self.warp(index);
             scheduler.pass_barrier(&mut cx, barrier.votes, barrier.voters);
@@ -183,7 +195,8 @@ impl<'a> Block<'a> {
         // Library code has no source lines, and what matters then is the line that called it.
         let known = places.iter().position(|(program, pc)| program.source_of(*pc).is_some()).unwrap_or(0);
         let ([bx, by, bz], [x, y, z]) = (warp.block, warp.thread.map(|axis| axis[fault.lane]));
-        let mut text = format!("{}: {}", places[known].0.place_of(places[known].1), fault.message);
+        let place = fault.place.clone().unwrap_or_else(|| places[known].0.place_of(places[known].1));
+        let mut text = format!("{place}: {}", fault.message);
         for &(program, call) in places.iter().skip(known + 1).take(REPORTED_CALLS) {
             text += &format!("\n  called from {}", program.place_of(call));
         }

@@ -2,6 +2,7 @@
 
 use super::registers::Registers;
 use super::{Mask, Row, Slot, Warp, lanes};
+use crate::check::Site;
 use crate::fault::Outcome;
 use crate::program::{Action, CALL_STACK_BYTES, Call, Function, Pc, Program, Value};
 
@@ -125,6 +126,15 @@ impl<'a> Frames<'a> {
 
     fn depth(&self, id: FrameId) -> u32 {
         self.frames[id as usize].depth
+    }
+
+    /// The instruction itself, or, in library code, which has no source lines, the call that led there.
+    #[inline]
+    pub fn site(&self, id: FrameId, pc: Pc) -> Site {
+        let own = (self.program(id), pc);
+        let found = std::iter::once(own).chain(self.calls(id)).find(|(program, pc)| program.has_source(*pc));
+        let (program, pc) = found.unwrap_or(own);
+        (program.id, pc)
     }
 
     /// The call instructions that led to a frame, innermost first.

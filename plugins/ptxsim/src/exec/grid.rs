@@ -1,6 +1,8 @@
 //! Runs a launch's blocks: on the calling thread, and on more once the kernel proves long enough to pay for them.
 
 use super::block::{Block, Slice};
+use super::shuffle;
+use crate::check::Ledger;
 use crate::config;
 use crate::memory::Arena;
 use crate::program::{Kernel, Program};
@@ -33,7 +35,10 @@ pub struct Launch {
     pub max_workers: usize,
     /// Whether to gather statistics.
     pub count: bool,
+    /// Shuffles the order of blocks and warps.
+    pub seed: Option<u64>,
     pub progress: Progress,
+    pub ledger: Ledger,
 }
 
 #[derive(Default)]
@@ -146,7 +151,8 @@ impl Launch {
     }
 
     fn claim_block(&self) -> Option<u64> {
-        Some(self.progress.next_block.fetch_add(1, Relaxed)).filter(|&index| index < self.blocks())
+        let turn = Some(self.progress.next_block.fetch_add(1, Relaxed)).filter(|&turn| turn < self.blocks())?;
+        Some(self.seed.map_or(turn, |seed| shuffle::permute(seed, turn, self.blocks())))
     }
 
     fn blocks(&self) -> u64 {

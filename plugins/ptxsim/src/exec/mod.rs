@@ -7,11 +7,12 @@ mod grid;
 pub mod ops;
 mod registers;
 mod scheduler;
+mod shuffle;
 pub mod system;
 mod warp;
 
 pub use grid::{HostWait, Launch, Progress, Report};
-pub use registers::{Lane, Mask, Predicate, ROW_BYTES, Row, Slot, lanes};
+pub use registers::{Lane, Mask, Predicate, ROW_BYTES, Registers, Row, Slot, lanes};
 pub use warp::Warp;
 
 /// A decoded instruction, to be run on the lanes of a mask that is not empty.

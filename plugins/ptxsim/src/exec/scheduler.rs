@@ -10,12 +10,13 @@
 use super::frames::{FrameId, Frames};
 use super::warp::STACK_START;
 use super::{Launch, Mask, Warp, lanes};
+use crate::check::{Checker, Effect, Flow};
 use crate::fault::{Fault, Outcome};
 use crate::program::{Action, Barrier, BarrierKind, Call, Callee, Collective, Function, Pc, Program, Reduction, Value};
 use cudarc::driver::sys::CUresult;
 
 /// The backward branches that a warp takes before it yields.
-const QUANTUM: u32 = 1 << 14;
+pub const QUANTUM: u32 = 1 << 14;
 
 #[derive(Clone, Copy, Default)]
 pub struct Path {
@@ -76,6 +77,7 @@ pub struct Context<'b, 'a> {
     pub warp: &'b mut Warp,
     pub frames: &'b mut Frames<'a>,
     pub launch: &'a Launch,
+    pub checker: Option<&'b mut Checker<'a>>,
 }
 
 impl Scheduler {
@@ -89,15 +91,16 @@ impl Scheduler {
         Ok(())
     }
 
-    pub fn run(&mut self, cx: &mut Context) -> Outcome<Pause> {
-        (self.turns, self.fuel) = (None, QUANTUM);
+    pub fn run(&mut self, cx: &mut Context, quantum: u32) -> Outcome<Pause> {
+        (self.turns, self.fuel) = (None, quantum);
+        let is_watched = cx.warp.counts.is_some() || cx.checker.is_some();
         while let Some(path) = self.parked.pop() {
             self.add(path);
         }
         while let Some(path) = self.ready.pop() {
             self.current = path;
             cx.frames.select(cx.warp, path.frame);
-            if cx.warp.counts.is_some() { self.run_path::<true>(cx)? } else { self.run_path::<false>(cx)? }
+            if is_watched { self.run_path::<true>(cx)? } else { self.run_path::<false>(cx)? }
         }
         match self.turns.take() {
             _ if cx.warp.live == 0 => Ok(Pause::Finished),
@@ -108,7 +111,7 @@ impl Scheduler {
     }
 
     /// Runs the current path until it splits, waits or catches up with another.
-    fn run_path<const COUNT: bool>(&mut self, cx: &mut Context) -> Outcome {
+    fn run_path<const WATCHED: bool>(&mut self, cx: &mut Context) -> Outcome {
         let Path { frame, mut pc, mask, depth } = self.current;
         let code = &cx.frames.program(frame).code[..];
         let rival = self.ready.last().filter(|next| next.depth == depth).map_or(Pc::MAX, |next| next.pc);
@@ -118,13 +121,17 @@ impl Scheduler {
                 Some(guard) => mask & cx.warp.registers.test(guard),
                 None => mask,
             };
-            if COUNT && let Some(counts) = cx.warp.counts.as_mut().filter(|_| instruction.counted) {
+            if WATCHED && let Some(counts) = cx.warp.counts.as_mut().filter(|_| instruction.counted) {
                 counts.warp_instructions += 1;
                 counts.lane_instructions += u64::from(mask.count_ones());
             }
             let next = pc.wrapping_add(1);
+            let has_run = match &instruction.effect {
+                Some(effect) if WATCHED => self.check(cx, (pc, &instruction.action, effect), active)?,
+                _ => false,
+            };
             pc = match &instruction.action {
-                _ if active == 0 => next,
+                _ if active == 0 || has_run => next,
                 Action::Compute(op) => {
                     if let Err(fault) = op(cx.warp, active) {
                         self.current.pc = pc;
@@ -144,6 +151,27 @@ impl Scheduler {
                 self.add(self.current.to(pc, mask));
                 return Ok(());
             }
+        }
+    }
+
+    /// Shows an instruction to the checker. If it uses memory, runs it too, and says so.
+    #[inline(always)]
+    fn check(&mut self, cx: &mut Context, (pc, action, effect): (Pc, &Action, &Effect), active: Mask) -> Outcome<bool> {
+        let Some(checker) = cx.checker.as_mut().filter(|it| effect.is_shared() || it.follows_values(cx.warp)) else {
+            return Ok(false);
+        };
+        self.current.pc = pc;
+        let Path { frame, mask, .. } = self.current;
+        let verdict = checker.step(cx.warp, effect, (frame, cx.frames.site(frame, pc)), mask, active);
+        match (&effect.flow, action) {
+            (Flow::Transfer(transfer), Action::Compute(op)) if active != 0 => {
+                let outcome = op(cx.warp, active);
+                checker.finish_transfer(cx.warp, transfer, active);
+                // A bad address says more than a race there, and less than the unwritten value that it came from.
+                let is_cause = verdict.as_ref().is_err_and(|fault| fault.place.is_some());
+                if is_cause { verdict } else { outcome.and(verdict) }.map(|()| true)
+            }
+            _ => verdict.map(|()| false),
         }
     }
 

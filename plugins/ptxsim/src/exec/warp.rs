@@ -3,7 +3,7 @@
 use super::registers::Registers;
 use super::{Launch, Mask, ROW_BYTES, Row};
 use crate::fault::{Fault, Outcome};
-use crate::memory::{LOCAL, LOCAL_BITS, POISON, Region};
+use crate::memory::{LOCAL, LOCAL_BITS, POISON, Region, SHARED};
 use crate::stats::Counts;
 use std::ops::Range;
 use std::sync::Arc;
@@ -83,6 +83,14 @@ impl Warp {
             activity: Activity::default(),
             counts: launch.count.then(Counts::default),
         }
+    }
+
+    /// Up to 8 aligned bytes at a generic address in global or shared memory, if they are valid.
+    pub fn peek(&self, address: u64, bytes: usize) -> Option<u64> {
+        let in_shared = || self.shared.access(address.wrapping_sub(SHARED), bytes);
+        let pointer = self.global.access(address.wrapping_sub(self.global_base), bytes).or_else(in_shared)?;
+        // SAFETY: the region has just checked these bytes.
+        Some((0..bytes).rfold(0, |value, byte| value << 8 | u64::from(unsafe { pointer.add(byte).read_volatile() })))
     }
 
     /// The generic address of a lane's local address 0.

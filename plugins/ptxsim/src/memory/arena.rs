@@ -1,6 +1,7 @@
 //! One device's global memory: an allocator over reserved address space, and a record of what lies where.
 
 use super::{GLOBAL, Region, WINDOW_BITS};
+use crate::check::Shadow;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use rustix::mm::{self, Advice, MapFlags, ProtFlags};
@@ -27,6 +28,8 @@ pub struct Arena {
     pub base: u64,
     pub region: Region,
     pub capacity: usize,
+    /// Present if kernels are checked.
+    pub shadow: Option<Shadow>,
     pub(super) book: Mutex<Book>,
 }
 
@@ -73,7 +76,7 @@ pub struct Name<'a> {
 }
 
 impl Arena {
-    pub fn new(device: usize, capacity: usize) -> std::io::Result<Arena> {
+    pub fn new(device: usize, capacity: usize, check: bool) -> std::io::Result<Arena> {
         // Slots are never merged, so each size class needs address space of its own.
         let reserved = (capacity * 4).next_multiple_of(1 << 30) + (1 << 30);
         let (access, flags) = (ProtFlags::READ | ProtFlags::WRITE, MapFlags::PRIVATE | MapFlags::NORESERVE);
@@ -83,7 +86,8 @@ impl Arena {
             Region::new(storage.cast(), reserved)
         };
         let book = Mutex::new(Book { reserved, next: PAGE_ALIGN, ..Book::default() });
-        Ok(Arena { base: GLOBAL + ((device as u64) << WINDOW_BITS), region, capacity, book })
+        let shadow = check.then(|| Shadow::new(reserved)).transpose()?;
+        Ok(Arena { base: GLOBAL + ((device as u64) << WINDOW_BITS), region, capacity, shadow, book })
     }
 
     pub fn available(&self) -> usize {
@@ -107,9 +111,23 @@ impl Arena {
         book.used += bytes;
         book.heap_used += if origin == Origin::Malloc { bytes } else { 0 };
         drop(book);
+        self.open(offset, bytes);
+        if let Some(shadow) = self.shadow.as_ref().filter(|_| origin == Origin::Malloc) {
+            shadow.forget_accesses(offset, bytes);
+        }
+        Some(self.base + offset as u64)
+    }
+
+    fn open(&self, offset: usize, bytes: usize) {
         self.region.open(offset, bytes);
         self.region.poison(offset, bytes);
-        Some(self.base + offset as u64)
+        self.shadow.iter().for_each(|shadow| shadow.mark(offset, bytes, false));
+    }
+
+    /// The shadow and the offset there, if this checked arena's storage is at the host address `storage`.
+    pub fn shadow_of(&self, storage: usize) -> Option<(&Shadow, usize)> {
+        let offset = storage.wrapping_sub(self.region.pointer(0) as usize);
+        self.shadow.as_ref().filter(|shadow| offset < shadow.bytes()).map(|shadow| (shadow, offset))
     }
 
     /// False unless a live allocation of that origin starts at `address`.
@@ -125,6 +143,7 @@ impl Arena {
         if slot_bytes(bytes) >= LARGE_BYTES {
             // SAFETY: the pages are this slot's alone. If the advice fails they merely stay resident.
             let _ = unsafe { mm::madvise(self.region.pointer(offset).cast(), bytes, Advice::LinuxDontNeed) };
+            self.shadow.iter().for_each(|shadow| shadow.discard(offset, bytes));
         }
         book.used -= bytes;
         book.heap_used -= if origin == Origin::Malloc { bytes } else { 0 };
@@ -159,8 +178,7 @@ impl Arena {
         let mut book = self.book.lock();
         if book.holds(offset, bytes) {
             book.label(offset, bytes, name);
-            self.region.open(offset, bytes);
-            self.region.poison(offset, bytes);
+            self.open(offset, bytes);
         }
     }
 

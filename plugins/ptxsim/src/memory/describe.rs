@@ -1,4 +1,4 @@
-//! Says in words what a bad address is.
+//! Says in words what an address is.
 
 use super::arena::{Arena, Book, Label, Origin, Slot, slot_bytes};
 use super::{CODE, LOCAL, PARAM, SHARED, device_of, window};
@@ -19,6 +19,67 @@ pub fn describe(arena: &Arena, address: u64, bytes: usize) -> String {
             Some(device) => format!("memory of device {device}, which is another device"),
             None => "not the address of anything".into(),
         },
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Home {
+    Mapped,
+    Allocated,
+    /// A variable that the threads of one team share.
+    Team,
+}
+
+/// What lies at a valid address.
+pub struct Datum {
+    pub name: Option<String>,
+    pub home: Home,
+    /// The unit and the count from the start, unless it is a scalar.
+    pub index: Option<(&'static str, usize)>,
+}
+
+impl Datum {
+    fn new(name: Option<&str>, home: Home, offset: usize, bytes: usize, element_bytes: usize) -> Datum {
+        let index = match element_bytes {
+            _ if offset == 0 && bytes <= if element_bytes == 0 { 8 } else { element_bytes.min(16) } => None,
+            size if size == 0 || size == bytes => Some(("byte", offset)),
+            size => Some(("element", offset / size)),
+        };
+        Datum { name: name.map(str::to_owned), home, index }
+    }
+
+    /// The compiler ends the symbol of a team's variable with `$` and its name in the source.
+    pub fn of_symbol(symbol: &str, home: Home, offset: usize, bytes: usize) -> Datum {
+        let name = symbol.rsplit('$').next().filter(|name| !name.is_empty() && !name.starts_with("__ferry"));
+        Datum::new(name, home, offset, bytes, 0)
+    }
+}
+
+impl std::fmt::Display for Datum {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        if let Some((unit, count)) = self.index {
+            write!(f, "{unit} {count} of ")?;
+        }
+        match (&self.name, self.home) {
+            (Some(name), Home::Mapped) if self.index.is_some() => write!(f, "the mapped section of `{name}`"),
+            (Some(name), _) => write!(f, "`{name}`"),
+            (None, Home::Mapped) => write!(f, "some mapped data"),
+            (None, Home::Allocated) => write!(f, "a device allocation"),
+            (None, Home::Team) => write!(f, "a variable that the team shares"),
+        }
+    }
+}
+
+pub fn identify(arena: &Arena, address: u64) -> Datum {
+    let (book, offset) = (arena.book.lock(), arena.offset(address));
+    let (start, slot) = book.slots.range(..=offset).next_back().map_or((offset, None), |(&at, slot)| (at, Some(slot)));
+    let label = slot.and_then(|slot| nearest_label(arena, &book, offset, start, slot));
+    match label.filter(|(at, label)| distance(offset, *at, label.bytes) == 0) {
+        Some((at, label)) => {
+            let home = if label.host == 0 { Home::Allocated } else { Home::Mapped };
+            Datum::new(name(&book, &label).as_deref(), home, offset - at, label.bytes, label.element_bytes as usize)
+        }
+        None => Datum::new(None, Home::Allocated, offset - start, slot.map_or(0, |slot| slot.bytes), 0),
     }
 }
 
@@ -103,6 +164,10 @@ fn is_open(arena: &Arena, offset: usize) -> bool {
 }
 
 fn variable(book: &Book, label: &Label) -> Option<String> {
+    name(book, label).map(|name| format!("`{name}`"))
+}
+
+fn name(book: &Book, label: &Label) -> Option<String> {
     let (name, _) = book.names.iter().find(|&(name, &id)| id == label.name && !name.is_empty())?;
-    Some(format!("`{}`", String::from_utf8_lossy(name)))
+    Some(String::from_utf8_lossy(name).into_owned())
 }
