@@ -17,11 +17,12 @@ INLINE real half_sum(real x, real sign)
 real NAME(sinh)(real x) { return COPYSIGN(half_sum(ABS(x), -1), x); }
 real NAME(cosh)(real x) { return half_sum(ABS(x), 1); }
 
-/* t / (t + 2), where t = exp(2x) - 1. */
+/* t / (t + 2) = 1 - 2 / (t + 2), where t = exp(2x) - 1. */
 real NAME(tanh)(real x)
 {
     pair rough = exp_minus_one(reduce_by_ln2(2 * at_most(ABS(x), BY_TYPE(20, 10))));
     pair t = exact_sum(rough.high, rough.low);
-    real sum = t.high + 2, sum_low = (t.high - (sum - 2)) + t.low, quotient = t.high / sum;
-    return COPYSIGN(quotient + (t.low - quotient * sum_low) * (R(0.5) - R(0.5) * quotient), x);
+    real sum = t.high + 2, sum_low = (t.high - (sum - 2)) + t.low, quotient = (sum > 16 ? 2 : t.high) / sum;
+    real mended = quotient + (t.low - quotient * sum_low) * (R(0.5) - R(0.5) * quotient);
+    return COPYSIGN(sum > 16 ? 1 - quotient : mended, x);
 }

@@ -77,6 +77,8 @@ pub struct SlotData {
     pub align: u32,
     /// In a lane function each lane has its own copy of a slot, unless this is set.
     pub shared_by_lanes: bool,
+    /// The variable of a region that it holds, for messages at run time. The text form leaves it out.
+    pub variable: Option<std::sync::Arc<str>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -71,7 +71,7 @@ impl Builder {
 
     /// Adds a slot and gives its address.
     pub fn slot(&mut self, size: u64, align: u32) -> Value {
-        let slot = self.body.slots.push(SlotData { size, align, shared_by_lanes: false });
+        let slot = self.body.slots.push(SlotData { size, align, shared_by_lanes: false, variable: None });
         self.body.constant(Type::Ptr, Constant::Slot(slot))
     }
 

@@ -11,6 +11,7 @@ static void measure_all(void)
     BOTH(sinh, (x), 2, -25, 25);
     BOTH(cosh, (x), 2, -25, 25);
     BOTH(tanh, (x), 2, -4, 4);
+    BOTH(tanh, (x), 2, 8, 20);
     MEASURE("exp, to its limits", double, exp(x), expl(x), 2, -750, 715);
     MEASURE("expf, to its limits", float, expf(x), expl(x), 2, -110, 90);
 }

@@ -48,7 +48,7 @@ impl Lowering<'_> {
         let (slots, body) = (&mut self.frame.large_slots, &mut self.b.body);
         let free = slots.free.entry(element).or_default();
         let slot = match free.partition_point(|&(freed, _)| freed <= slots.block_start) {
-            0 => body.slots.push(ir::SlotData { size, align, shared_by_lanes: false }),
+            0 => body.slots.push(ir::SlotData { size, align, shared_by_lanes: false, variable: None }),
             usable => free.remove(usable - 1).1,
         };
         let data = &mut body.slots[slot];

@@ -22,13 +22,25 @@ impl<'a> Lowering<'a> {
         }
         let address = self.b.slot(self.types.size(*ty).unwrap_or(0), self.storage_align(variable));
         let place = Place { align, ..self.place_at(address, *ty) };
-        self.frame.places.insert(variable, place);
+        self.override_place(variable, Some(place));
         place
+    }
+
+    fn name_slot(&mut self, variable: VarId, place: Place) {
+        if let Some(ir::Constant::Slot(slot)) = self.b.body.as_constant(place.address)
+            && let Some(name) = self.unit[variable].name
+        {
+            let name = self.unit.name(name);
+            self.b.body.slots[slot].variable.get_or_insert_with(|| name.into());
+        }
     }
 
     /// Puts any variable, even a global one, somewhere else for the current function. Gives what was set before, to be
     /// passed back when the override ends.
     pub(crate) fn override_place(&mut self, variable: VarId, place: Option<Place>) -> Option<Place> {
+        if let Some(place) = place.filter(|_| self.in_region) {
+            self.name_slot(variable, place);
+        }
         match place {
             Some(place) => self.frame.places.insert(variable, place),
             None => self.frame.places.remove(&variable),

@@ -121,7 +121,8 @@ impl<'a> Parser<'a> {
         while self.peek().starts_with('$') {
             let name = self.name(true)?;
             self.word("=")?;
-            let slot = self.filled(SlotData { size: 0, align: 0, shared_by_lanes: false }, syntax::slot)?;
+            let slot =
+                self.filled(SlotData { size: 0, align: 0, shared_by_lanes: false, variable: None }, syntax::slot)?;
             let slot = self.scope.body.slots.push(slot);
             self.scope.values.insert(name, self.scope.body.constant(Type::Ptr, Constant::Slot(slot)));
             self.word("\n")?;

@@ -151,6 +151,6 @@ fn import(module: &mut Module, entry: EntryPoint) -> FuncId {
 
 /// A slot that a lane function hands to the runtime.
 fn uniform_slot(ir: &mut Builder, size: u64) -> Value {
-    let slot = ir.body.slots.push(ferry_ir::SlotData { size, align: 8, shared_by_lanes: true });
+    let slot = ir.body.slots.push(ferry_ir::SlotData { size, align: 8, shared_by_lanes: true, variable: None });
     ir.body.constant(Type::Ptr, ferry_ir::Constant::Slot(slot))
 }

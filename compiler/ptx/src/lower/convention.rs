@@ -48,7 +48,12 @@ fn copy_aggregates(body: &mut Body, signature: &Signature) {
     for (index, passed) in signature.params.iter().enumerate() {
         let Passed::Aggregate(layout) = passed else { continue };
         let original = body.params()[hidden + index];
-        let slot = body.slots.push(SlotData { size: layout.size, align: layout.align, shared_by_lanes: false });
+        let slot = body.slots.push(SlotData {
+            size: layout.size,
+            align: layout.align,
+            shared_by_lanes: false,
+            variable: None,
+        });
         let copy = body.constant(Type::Ptr, Constant::Slot(slot));
         body.map_uses(|value| if value == original { copy } else { value });
         body.unaliased.retain(|&param| param != original);

@@ -114,10 +114,10 @@ impl Lowering<'_> {
         }
         let addresses: Vec<Value> = prologue(body, |b| {
             let share = |&slot: &Value| {
-                let SlotData { size, align, .. } = *slot_data(&b.body, slot);
+                let SlotData { size, align, variable, .. } = slot_data(&b.body, slot).clone();
                 match place.mode.runners {
                     Runners::Unknown => self.share(b, size, align, place.context),
-                    _ => self.group_memory(b, size, align, place),
+                    _ => self.group_memory(b, (size, align), variable.as_deref(), place),
                 }
             };
             slots.iter().map(share).collect()
@@ -138,14 +138,21 @@ impl Lowering<'_> {
         self.call_library(b, "__ferry_unshare", &[memory], &[], context);
     }
 
-    /// Memory for the team, or for each warp that is a thread, which lasts as long as the kernel.
-    pub(super) fn group_memory(&mut self, b: &mut Builder, size: u64, align: u32, place: &Place) -> Value {
+    /// Memory for the team, or for each warp that is a thread, which lasts as long as the kernel. The simulator's
+    /// reports take the variable's name from the symbol.
+    pub(super) fn group_memory(
+        &mut self,
+        b: &mut Builder,
+        (size, align): (u64, u32),
+        variable: Option<&str>,
+        place: &Place,
+    ) -> Value {
         let size = size.max(1).next_multiple_of(align.into());
         let per_row = place.mode.runners == Runners::Warp;
         let total = if per_row { size * u64::from(self.plan.y.max) } else { size };
         let memory = if self.plan.shared + total + u64::from(align) <= SHARED_BUDGET {
             self.plan.shared = self.plan.shared.next_multiple_of(align.into()) + total;
-            let name = format!("__ferry_shared{}", self.module.globals.len());
+            let name = format!("__ferry_shared{}_{}", self.module.globals.len(), variable.unwrap_or(""));
             b.address_of(shared_variable(self.module, name, Linkage::Internal, total, align).into())
         } else {
             self.plan.limit_grid(4);

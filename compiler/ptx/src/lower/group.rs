@@ -82,7 +82,7 @@ impl Lowering<'_> {
         let waits = place_barriers(body, &actions);
         let (is_first, cells) = prologue(body, |b| {
             let index = Member::in_block(b, self.plan.rows && runners == Runners::Block).index;
-            let cells = (cells > 0).then(|| self.group_memory(b, CELL * cells, CELL as u32, place));
+            let cells = (cells > 0).then(|| self.group_memory(b, (CELL * cells, CELL as u32), None, place));
             (b.compare_imm(Condition::Eq, index, 0), cells)
         });
         let barrier = if runners == Runners::Block { block_barrier } else { warp_barrier };

@@ -10,10 +10,7 @@ use crate::memory::{Datum, Home, SHARED, identify, window};
 pub fn unwritten(launch: &Launch, Finding { lane, origin }: Finding) -> Box<Fault> {
     let datum = datum(launch, origin.address);
     let mend = match datum.home {
-        Home::Mapped => {
-            "if the host has the value, map it with `copyin` or `copy` (OpenACC) or with `to` or `tofrom` \
-                         (OpenMP), or update the device first"
-        }
+        Home::Mapped => "if the host has the value, map it with `copyin`, `copy`, `to` or `tofrom`, or `update` it",
         Home::Team => "set it before it is read; to start with the host's value, make it `firstprivate`",
         Home::Allocated => "set it, or copy the host's data there, before it is read",
     };
@@ -52,9 +49,13 @@ fn mend(cause: Cause, datum: &Datum) -> String {
             format!("add a clause such as {}, or make the update `atomic`", clause("reduction(+:"))
         }
         Cause::Update => "make the update `atomic`, or name the array in a `reduction` clause".into(),
-        Cause::Overwrite | Cause::Dependence if datum.index.is_none() => {
+        Cause::Overwrite if datum.index.is_none() => {
             format!("if each iteration needs its own, add {}; to share it, use `atomic`", clause("private("))
         }
+        Cause::Dependence if datum.index.is_none() => format!(
+            "if each iteration needs its own, add {}; to hand it over, use a barrier, a lock or `flush`",
+            clause("private(")
+        ),
         Cause::Overwrite => {
             format!("if it is scratch space, add {}; otherwise two iterations store to one element", clause("private("))
         }
@@ -70,7 +71,7 @@ fn datum(launch: &Launch, address: u64) -> Datum {
     }
     let offset = (address - SHARED) as usize;
     let (symbol, range) = launch.shared_ranges().find(|(_, range)| range.contains(&offset)).unwrap_or_default();
-    Datum::of_symbol(symbol, Home::Team, offset.saturating_sub(range.start), range.len())
+    Datum::in_shared(symbol, offset.saturating_sub(range.start), range.len())
 }
 
 fn place(launch: &Launch, (id, pc): Site) -> String {

@@ -4,7 +4,7 @@ use super::block::{Block, Slice};
 use super::shuffle;
 use crate::check::Ledger;
 use crate::config;
-use crate::memory::Arena;
+use crate::memory::{Arena, source_name};
 use crate::program::{Kernel, Program};
 use crate::stats::{self, Counts};
 use cudarc::driver::sys::CUresult;
@@ -205,6 +205,7 @@ impl Launch {
         match before.max_by_key(|(_, range)| range.start) {
             Some((name, range)) if offset < 1 << 32 => {
                 let (into, size) = (offset as usize - range.start, range.len());
+                let name = source_name(name).unwrap_or(name);
                 format!("outside the shared variable `{name}`: it has {size} bytes, and {} are needed", into + bytes)
             }
             _ => "outside the block's shared memory".into(),

@@ -48,11 +48,15 @@ impl Datum {
         Datum { name: name.map(str::to_owned), home, index }
     }
 
-    /// The compiler ends the symbol of a team's variable with `$` and its name in the source.
-    pub fn of_symbol(symbol: &str, home: Home, offset: usize, bytes: usize) -> Datum {
-        let name = symbol.rsplit('$').next().filter(|name| !name.is_empty() && !name.starts_with("__ferry"));
-        Datum::new(name, home, offset, bytes, 0)
+    pub fn in_shared(symbol: &str, offset: usize, bytes: usize) -> Datum {
+        Datum::new(source_name(symbol), Home::Team, offset, bytes, 0)
     }
+}
+
+/// The name in the source of a shared variable. Ferry's symbols are `__ferry_sharedN_NAME`, perhaps with a `$` suffix.
+pub fn source_name(symbol: &str) -> Option<&str> {
+    let Some(rest) = symbol.strip_prefix("__ferry_") else { return Some(symbol) };
+    rest.strip_prefix("shared")?.split_once('_')?.1.split('$').next().filter(|name| !name.is_empty())
 }
 
 impl std::fmt::Display for Datum {

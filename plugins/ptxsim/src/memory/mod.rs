@@ -10,7 +10,7 @@ pub mod pinned;
 mod region;
 
 pub use arena::{Arena, Name, Origin};
-pub use describe::{Datum, Home, describe, identify};
+pub use describe::{Datum, Home, describe, identify, source_name};
 pub use region::Region;
 
 pub const WINDOW_BITS: u32 = 40;
