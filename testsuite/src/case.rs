@@ -129,7 +129,8 @@ impl<'a> Case<'a> {
     fn run(&self, device: &str, folder: &Path) -> Verdict {
         let expected = self.expected.run_on(device);
         let mut program = self.command("./a.out", folder);
-        program.args(&expected.arguments).env("FERRY_DEVICE", device).envs(expected.environment.iter().cloned());
+        program.env("FERRY_DEVICE", device).env("FERRY_CHECK", if device == "sim" { "1" } else { "0" });
+        program.args(&expected.arguments).envs(expected.environment.iter().cloned());
         verdict::of_run(expected, &finish(&mut program)?)
     }
 

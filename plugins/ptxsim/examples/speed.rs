@@ -11,7 +11,7 @@ use ferry_ptxsim::driver::*;
 use ferry_ptxsim::extension::{ferry_sim_free_range, ferry_sim_name_range, ferry_sim_pool};
 use harness::*;
 use std::process::Command;
-use std::time::Instant;
+use std::time::Duration;
 
 const N: usize = 1 << 20;
 
@@ -50,11 +50,16 @@ fn report() {
 /// Prints the best of several runs, divided by the `items` in each.
 fn time(name: &str, runs: usize, items: usize, mut work: impl FnMut()) {
     let once = |_| {
-        let start = Instant::now();
+        let start = cpu_time();
         work();
-        start.elapsed()
+        cpu_time() - start
     };
     println!("{name}\t{}", (0..runs).map(once).min().unwrap().as_secs_f64() / items as f64);
+}
+
+/// Unlike the clock's, this time leaves out other processes.
+fn cpu_time() -> Duration {
+    Duration::try_from(rustix::time::clock_gettime(rustix::time::ClockId::ProcessCPUTime)).unwrap()
 }
 
 fn kernels(runs: usize) {

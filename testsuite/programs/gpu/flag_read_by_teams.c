@@ -1,5 +1,6 @@
 // flags: -fopenmp
 // Teams skip their work once a flag is set, without synchronising. A team's threads must still agree on what they saw.
+// env: FERRY_CHECK=0
 // ptx: st\.shared\.u32
 #include "check.h"
 

@@ -41,6 +41,7 @@ pub enum Flow {
 }
 
 /// A load, a store or an atomic.
+#[derive(Clone, Copy)]
 pub struct Transfer {
     pub access: Access,
     pub ordering: Ordering,

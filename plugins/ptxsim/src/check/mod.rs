@@ -17,7 +17,7 @@ pub use effect::{Effect, Flow, Ordering, Transfer};
 pub use shadow::Shadow;
 
 use crate::exec::access::{Address, Direction};
-use crate::exec::{Launch, Mask, Warp};
+use crate::exec::{Launch, Mask, Warp, lanes};
 use crate::fault::{Fault, Outcome};
 use crate::memory::SHARED;
 use crate::program::Pc;
@@ -58,9 +58,28 @@ struct Reach<'a> {
     addresses: &'a [u64; 32],
     shift: u64,
     mask: Mask,
+    /// The lanes of a load that must be looked at: two stand for all if they have one address.
+    representatives: Mask,
 }
 
-impl Reach<'_> {
+impl<'a> Reach<'a> {
+    #[inline(always)]
+    fn new((shadow, base): (&'a Shadow, u64), addresses: &'a [u64; 32], shift: u64, active: Mask) -> Reach<'a> {
+        let (first, size) = (addresses[active.trailing_zeros() as usize % 32], shadow.bytes() as u64);
+        let gather = |(differing, any): (u64, u64), address: u64| {
+            (differing | address ^ first, any | address.wrapping_add(shift))
+        };
+        let (differing, any) = match active {
+            Mask::MAX => addresses.iter().copied().fold((0, 0), gather),
+            _ => lanes(active).map(|lane| addresses[lane]).fold((0, 0), gather),
+        };
+        let inside = lanes(active).filter(|&lane| addresses[lane].wrapping_add(shift) < size);
+        let mask = if any < size { active } else { inside.fold(0, |mask, lane| mask | 1 << lane) };
+        let after_one = mask & mask.wrapping_sub(1);
+        let representatives = if differing == 0 { mask ^ (after_one & after_one.wrapping_sub(1)) } else { mask };
+        Reach { shadow, base, addresses, shift, mask, representatives }
+    }
+
     #[inline(always)]
     fn offset(&self, lane: usize) -> usize {
         self.addresses[lane].wrapping_add(self.shift) as usize
@@ -158,11 +177,10 @@ impl<'a> Checker<'a> {
         let shared = (self.shared.as_ref().filter(|_| matches!(space, Space::Shared | Space::Generic)))
             .map(|shadow| (shadow, SHARED, if space == Space::Shared { 0 } else { SHARED }));
         for (shadow, base, start) in global.into_iter().chain(shared) {
-            let shift = offset.wrapping_sub(start);
-            let inside = (0..32).fold(0, |mask, lane| {
-                mask | Mask::from(addresses[lane].wrapping_add(shift) < shadow.bytes() as u64) << lane
-            });
-            let reach = Reach { shadow, base, addresses, shift, mask: active & inside };
+            if base != SHARED && self.is_idle_read(transfer, addresses, offset.wrapping_sub(start), active) {
+                return Ok(());
+            }
+            let reach = Reach::new((shadow, base), addresses, offset.wrapping_sub(start), active);
             if reach.mask != 0 {
                 values.transfer(effect, transfer, &reach).map_err(|found| report::unwritten(self.launch, found))?;
                 races::check(&self.order, warp, effect, transfer, &reach, number)
@@ -173,6 +191,21 @@ impl<'a> Checker<'a> {
             self.order.publish(warp.index as usize, active, transfer.ordering.releases);
         }
         Ok(())
+    }
+
+    /// Whether a whole warp reads consecutive elements of global memory that are settled, as most hot loops do.
+    #[inline(always)]
+    fn is_idle_read(&self, transfer: &Transfer, addresses: &[u64; 32], shift: u64, active: Mask) -> bool {
+        let (Transfer { access, element_bytes, .. }, order) = (*transfer, &self.order);
+        if access.direction != Direction::Read || active != Mask::MAX {
+            return false;
+        }
+        let step = |lane: usize| addresses[lane].wrapping_sub(addresses[lane - 1]);
+        let start = addresses[0].wrapping_add(shift) as usize;
+        let run = start..start.saturating_add(32 * access.bytes);
+        (1..32).fold(0, |odd, lane| odd | step(lane) ^ access.bytes as u64) == 0
+            && run.end <= self.global.bytes()
+            && self.global.is_settled(run, element_bytes, order.first_of_grid, order.first_of_block..order.now + 1)
     }
 
     fn site_number(&mut self, site: Site) -> u32 {

@@ -17,9 +17,9 @@ use rustc_hash::FxHashMap;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
-const TICK_BITS: u32 = 10;
+const TICK_BITS: u32 = 9;
 /// What a record's stamp has room for.
-const MAX_SERIAL: u64 = (1 << (40 - TICK_BITS)) - 1;
+const MAX_SERIAL: u64 = (1 << (39 - TICK_BITS)) - 1;
 
 static NEXT_SERIAL: AtomicU64 = AtomicU64::new(1);
 

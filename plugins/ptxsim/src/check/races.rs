@@ -5,7 +5,7 @@ use super::order::BlockOrder;
 use super::shadow::{Cell, Record};
 use super::{Effect, Reach, Transfer};
 use crate::exec::access::Direction;
-use crate::exec::{Mask, Warp, lanes};
+use crate::exec::{Warp, lanes};
 use crate::memory::SHARED;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,7 +52,7 @@ pub fn check(
     for (element, start) in (0..access.bytes).step_by(element_bytes).enumerate() {
         let cells = |lane| reach.shadow.cells(reach.offset(lane) + start);
         if access.direction == Direction::Read {
-            for lane in lanes(reach.representatives()) {
+            for lane in lanes(reach.representatives) {
                 judge.read(cells(lane), first.for_lane(lane))?;
             }
             continue;
@@ -71,17 +71,6 @@ pub fn check(
         }
     }
     Ok(())
-}
-
-impl Reach<'_> {
-    /// The lanes that must be looked at: two stand for all if they have one address.
-    #[inline(always)]
-    pub fn representatives(&self) -> Mask {
-        let first = self.addresses[self.mask.trailing_zeros() as usize % 32];
-        let differing = (0..32).fold(0, |mask, lane| mask | Mask::from(self.addresses[lane] != first) << lane);
-        let after_one = self.mask & self.mask.wrapping_sub(1);
-        if differing & self.mask == 0 { self.mask ^ (after_one & after_one.wrapping_sub(1)) } else { self.mask }
-    }
 }
 
 impl Judge<'_> {

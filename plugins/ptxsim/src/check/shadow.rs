@@ -6,6 +6,7 @@
 
 use parking_lot::Mutex;
 use rustix::mm::{self, Advice, MapFlags, ProtFlags};
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// The site number that stands for all later ones.
@@ -16,7 +17,7 @@ const PLANES: usize = 3 * 8;
 
 static SPARE: Mutex<Vec<Shadow>> = Mutex::new(Vec::new());
 
-/// An access: from the top, 40 bits of stamp (see `order`), 10 of thread, 12 of site, and two flags.
+/// An access: below a clear sign bit, 39 bits of stamp (see `order`), 10 of thread, 12 of site, and two flags.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Record(u64);
 
@@ -123,6 +124,25 @@ impl Shadow {
         let first = self.storage.cast::<u64>().wrapping_add(offset % 8 * 3 * self.plane + offset / 8);
         // SAFETY: each plane has a record for each 8 bytes of the memory and its slack.
         [0, 1, 2].map(|kind| Cell(unsafe { AtomicU64::from_ptr(first.add(kind * self.plane)) }))
+    }
+
+    /// Whether a read of a run of elements has nothing to find or to record: all is written, by an earlier launch, and
+    /// two threads have read it since `oldest`, one of them outside the stamps `own`. The run is a multiple of 8 bytes.
+    #[inline(always)]
+    pub fn is_settled(&self, run: Range<usize>, element_bytes: usize, oldest: u64, own: Range<u64>) -> bool {
+        let [oldest, own_start, own_end] = [oldest, own.start, own.end].map(|stamp| (stamp << 24) as i64);
+        let (marks, words) = (self.marks(run.start, run.len()).cast::<u64>(), run.len() / 8);
+        // Each comparison is the sign of a difference, so that the loops are vectorised.
+        let settled =
+            |write: i64, read: i64| (write - oldest) & !(read - oldest) & ((read - own_start) | !(read - own_end));
+        let is_read = |start: usize| {
+            let [writes, _, reads] = self.cells(start).map(|cell| cell.0.as_ptr().cast::<i64>());
+            // SAFETY: the run's records in a plane follow each other.
+            (0..words).fold(-1, |all, word| all & unsafe { settled(*writes.add(word), *reads.add(word)) }) < 0
+        };
+        // SAFETY: `marks` has checked the run.
+        let is_written = || (0..words).fold(0, |any, word| any | unsafe { marks.add(word).read_unaligned() }) == 0;
+        (run.start..run.start + 8).step_by(element_bytes).all(is_read) && is_written()
     }
 
     /// For memory that passes from one owner to another within a launch.

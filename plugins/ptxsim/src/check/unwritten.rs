@@ -141,7 +141,7 @@ impl Values<'_> {
             match transfer.access.direction {
                 // An atomic load may be of the word around a narrower variable.
                 Direction::Read if transfer.access.ordered => {}
-                Direction::Read if lanes(reach.representatives()).all(|lane| unwritten(lane) == 0) => {}
+                Direction::Read if lanes(reach.representatives).all(|lane| unwritten(lane) == 0) => {}
                 Direction::Read => {
                     for (lane, bits) in lanes(reach.mask).map(|lane| (lane, unwritten(lane))).filter(|it| it.1 != 0) {
                         let taint = Taint { state: State::Copied(bits), partial: bits != all, origin: origin(lane) };

@@ -3,7 +3,7 @@
 use super::ops::{Sized, vectorised};
 use super::{Lane, Mask, Op, Slot, Warp, lanes};
 use crate::fault::{Fault, Outcome};
-use crate::memory::{self, LOCAL, LOCAL_BITS, PARAM, SHARED, WINDOW_BYTES, pinned, window};
+use crate::memory::{self, GRANULE, LOCAL, LOCAL_BITS, PARAM, SHARED, WINDOW_BYTES, pinned, window};
 use crate::program::Value;
 use crate::ptx::types::{Space, Type};
 use cudarc::driver::sys::CUresult;
@@ -41,6 +41,8 @@ pub struct Access {
 enum Targets {
     /// Lane `n` goes `n` strides past the pointer.
     Strided(*mut u8, usize),
+    /// Each lane goes as far past the pointer as its entry in the address register says.
+    Indexed(*mut u8, *const [u64; 32]),
     /// As `locate` has left in its `pointers`.
     Scattered,
 }
@@ -111,7 +113,7 @@ fn load_as<E: Element<R>, R: Lane>(access: Access, destinations: SmallVec<[Slot;
         #[inline(always)]
         move |warp, mask| {
             let mut pointers = [std::ptr::null_mut(); 32];
-            let targets = warp.locate(&access, mask, &mut pointers)?;
+            let targets = warp.locate(&access, destinations.len() == 1, mask, &mut pointers)?;
             for (element, &d) in destinations.iter().enumerate() {
                 // SAFETY: `locate` has checked the whole vector of each active lane. The read is volatile because
                 // other threads may write there.
@@ -127,6 +129,13 @@ fn load_as<E: Element<R>, R: Lane>(access: Access, destinations: SmallVec<[Slot;
                     Targets::Strided(first, stride) => {
                         let row = warp.registers.row_mut(d);
                         lanes(mask).for_each(|lane| row[lane] = read(first.wrapping_add(lane * stride)));
+                    }
+                    Targets::Indexed(start, offsets) => {
+                        let row = warp.registers.pointer(d).cast::<R>();
+                        // SAFETY: both are registers, and may be the same one: a lane reads its entry before it writes.
+                        lanes(mask).for_each(|lane| unsafe {
+                            *row.add(lane) = read(start.wrapping_add((*offsets)[lane] as usize));
+                        });
                     }
                     Targets::Scattered => {
                         let row = warp.registers.row_mut(d);
@@ -149,7 +158,7 @@ fn store_as<E: Element<R>, R: Lane>(access: Access, sources: SmallVec<[Slot; 4]>
         #[inline(always)]
         move |warp, mask| {
             let mut pointers = [std::ptr::null_mut(); 32];
-            let targets = warp.locate(&access, mask, &mut pointers)?;
+            let targets = warp.locate(&access, sources.len() == 1, mask, &mut pointers)?;
             if access.ordered {
                 fence(Ordering::Release);
             }
@@ -166,6 +175,11 @@ fn store_as<E: Element<R>, R: Lane>(access: Access, sources: SmallVec<[Slot; 4]>
                     }
                     Targets::Strided(first, stride) => {
                         lanes(mask).for_each(|lane| write(first.wrapping_add(lane * stride), lane));
+                    }
+                    Targets::Indexed(start, offsets) => {
+                        // SAFETY: the address register, which a store leaves alone.
+                        let offsets = unsafe { &*offsets };
+                        lanes(mask).for_each(|lane| write(start.wrapping_add(offsets[lane] as usize), lane));
                     }
                     Targets::Scattered => lanes(mask).for_each(|lane| write(pointers[lane], lane)),
                 }
@@ -216,7 +230,7 @@ pub fn atomic(access: Access, d: Sized, [b, c]: [Slot; 2], update: fn(u64, u64, 
 
 impl Warp {
     #[inline(always)]
-    fn locate(&mut self, access: &Access, mask: Mask, pointers: &mut Pointers) -> Outcome<Targets> {
+    fn locate(&mut self, access: &Access, is_scalar: bool, mask: Mask, pointers: &mut Pointers) -> Outcome<Targets> {
         let (space, base, offset) = match access.address {
             Address::Memory(space, base, offset) => (space, base, offset),
             Address::Parameter(value, offset) => {
@@ -236,6 +250,13 @@ impl Warp {
                 if let Some(pointer) = self.locate_run(space, first, access.bytes, 31 * stride + access.bytes) {
                     return Ok(Targets::Strided(pointer, stride));
                 }
+            }
+        }
+        let is_global = matches!(space, Space::Generic | Space::Global) && self.counts.is_none();
+        if is_global && is_scalar && access.bytes <= GRANULE {
+            let (row, shift) = (self.registers.row::<u64>(base), offset.wrapping_sub(self.global_base));
+            if self.global.holds_all(lanes(mask).map(|lane| row[lane].wrapping_add(shift)), access.bytes) {
+                return Ok(Targets::Indexed(self.global.pointer(shift as usize), row));
             }
         }
         self.locate_each(access, mask, pointers).map(|()| Targets::Scattered)

@@ -11,7 +11,7 @@ mod region;
 
 pub use arena::{Arena, Name, Origin};
 pub use describe::{Datum, Home, describe, identify, source_name};
-pub use region::Region;
+pub use region::{GRANULE, Region};
 
 pub const WINDOW_BITS: u32 = 40;
 pub const WINDOW_BYTES: u64 = 1 << WINDOW_BITS;

@@ -45,6 +45,18 @@ impl Region {
         valid.then_some(self.data.wrapping_add(offset))
     }
 
+    /// Whether accesses of at most a granule at these offsets are all aligned and valid.
+    #[inline(always)]
+    pub fn holds_all(&self, mut offsets: impl Iterator<Item = u64>, bytes: usize) -> bool {
+        offsets.all(
+            #[inline(always)]
+            |offset| {
+                let offset = offset as usize;
+                offset < self.bytes && offset & (bytes - 1) == 0 && self.is_valid(offset + bytes - 1)
+            },
+        )
+    }
+
     /// Where a run of bytes starts, if all are valid.
     #[inline(always)]
     pub fn span(&self, offset: u64, bytes: usize) -> Option<*mut u8> {
@@ -63,7 +75,7 @@ impl Region {
 
     #[inline(always)]
     fn is_valid(&self, offset: usize) -> bool {
-        // SAFETY: both callers have checked `offset` against `self.bytes`.
+        // SAFETY: each caller has checked that the granule lies within the region.
         offset % GRANULE < usize::from(unsafe { *self.shadow.add(offset / GRANULE) })
     }
 

@@ -9,7 +9,7 @@ fn kernel(name: &str) -> Kernel {
 }
 
 #[test]
-fn threads_know_their_place() {
+pub fn threads_know_their_place() {
     let (coordinates, out) = (kernel("coordinates"), Buffer::<u32>::zeroed(12 * 105));
     coordinates.run_shaped([2, 3, 2], [5, 7, 3], &[out.address]);
     let expected = (0..12).flat_map(|block| (0..105).map(move |thread| block << 16 | thread << 5 | (thread % 32)));
@@ -17,7 +17,7 @@ fn threads_know_their_place() {
 }
 
 #[test]
-fn calls_of_every_kind() {
+pub fn calls_of_every_kind() {
     let (calls, out) = (kernel("calls"), Buffer::<i32>::zeroed(4 * 90));
     calls.run(2, 45, &[out.address]);
     for (i, results) in (0..).zip(out.read().chunks(4)) {
@@ -29,7 +29,7 @@ fn calls_of_every_kind() {
 }
 
 #[test]
-fn lanes_exchange_values() {
+pub fn lanes_exchange_values() {
     let (exchange, out) = (kernel("warp_exchange"), Buffer::<u32>::zeroed(9 * 32));
     exchange.run(1, 32, &[out.address]);
     for (lane, results) in (0..).zip(out.read().chunks(9)) {
@@ -43,14 +43,14 @@ fn lanes_exchange_values() {
 }
 
 #[test]
-fn lanes_reconverge_in_each_iteration() {
+pub fn lanes_reconverge_in_each_iteration() {
     let (reconverge, masks) = (kernel("reconverge"), Buffer::<u32>::zeroed(128));
     reconverge.run(1, 32, &[masks.address, Buffer::<i32>::zeroed(32).address]);
     assert_eq!(masks.read(), [u32::MAX; 128]);
 }
 
 #[test]
-fn barriers_order_and_count() {
+pub fn barriers_order_and_count() {
     let reverse = Kernel { shared_bytes: 4 * 70, ..kernel("reverse_block") };
     let (values, votes) = (Buffer::new(&(0..140).collect::<Vec<i32>>()), Buffer::<i32>::zeroed(2));
     reverse.run(2, 70, &[values.address, votes.address]);
@@ -59,28 +59,28 @@ fn barriers_order_and_count() {
 }
 
 #[test]
-fn named_barriers_pair_warps() {
+pub fn named_barriers_pair_warps() {
     let (named, out) = (kernel("named_barriers"), Buffer::<i32>::zeroed(32));
     named.run(1, 128, &[out.address]);
     assert_eq!(out.read(), (0..32).map(|lane| 10 * lane).collect::<Vec<_>>());
 }
 
 #[test]
-fn a_spin_lock_works_within_and_between_warps() {
+pub fn a_spin_lock_works_within_and_between_warps() {
     let (locked, count) = (kernel("locked_count"), Buffer::<i32>::zeroed(1));
     locked.run(20, 200, &[Buffer::<i32>::zeroed(1).address, count.address]);
     assert_eq!(count.read(), [4000]);
 }
 
 #[test]
-fn resident_blocks_may_wait_for_each_other() {
+pub fn resident_blocks_may_wait_for_each_other() {
     let (turns, order) = (kernel("take_turns"), Buffer::<i32>::zeroed(240));
     turns.run(6, 40, &[Buffer::<i32>::zeroed(1).address, order.address]);
     assert_eq!(order.read(), (0..240).rev().collect::<Vec<_>>());
 }
 
 #[test]
-fn atomics() {
+pub fn atomics() {
     let (atomics, words, real) = (kernel("atomics"), Buffer::<i32>::zeroed(7), Buffer::<f64>::zeroed(1));
     atomics.run(3, 101, &[words.address, real.address]);
     let parity = (0..303).fold(0, |all, i| all ^ i);
@@ -89,7 +89,7 @@ fn atomics() {
 }
 
 #[test]
-fn the_heap_serves_and_refuses() {
+pub fn the_heap_serves_and_refuses() {
     let (heap, out) = (kernel("heap"), Buffer::<i32>::zeroed(100));
     heap.run(2, 50, &[out.address]);
     assert_eq!(out.read(), (0..100).map(|i| 2 * i).collect::<Vec<_>>());

@@ -13,7 +13,7 @@ fn singles(seed: u64, count: usize) -> Vec<f32> {
 }
 
 #[test]
-fn triad() {
+pub fn triad() {
     let (triad, b, c) = (kernel("triad"), random_fractions(1, 1000), random_fractions(2, 1000));
     let a = Buffer::<f64>::zeroed(1000);
     triad.run(4, 256, &[1000, a.address, Buffer::new(&b).address, Buffer::new(&c).address, 1.5_f64.to_bits()]);
@@ -21,7 +21,7 @@ fn triad() {
 }
 
 #[test]
-fn dot() {
+pub fn dot() {
     let (dot, x, y) = (kernel("dot"), random_fractions(1, 50_001), random_fractions(2, 50_001));
     let total = Buffer::<f64>::zeroed(1);
     dot.run(7, 256, &[50_001, Buffer::new(&x).address, Buffer::new(&y).address, total.address]);
@@ -29,7 +29,7 @@ fn dot() {
 }
 
 #[test]
-fn matmul() {
+pub fn matmul() {
     const N: usize = 45;
     let (matmul, a, b, c) = (kernel("matmul"), singles(1, N * N), singles(2, N * N), Buffer::<f32>::zeroed(N * N));
     matmul.run_shaped([2, 6, 1], [32, 8, 1], &[N as u64, Buffer::new(&a).address, Buffer::new(&b).address, c.address]);
@@ -38,7 +38,7 @@ fn matmul() {
 }
 
 #[test]
-fn nbody() {
+pub fn nbody() {
     let (nbody, bodies, force) = (kernel("nbody"), singles(1, 400), Buffer::<f32>::zeroed(100));
     nbody.run(2, 64, &[100, Buffer::new(&bodies).address, force.address]);
     let pull = |me: &[f32], other: &[f32]| {
@@ -51,7 +51,7 @@ fn nbody() {
 }
 
 #[test]
-fn mandelbrot() {
+pub fn mandelbrot() {
     let (mandelbrot, steps) = (kernel("mandelbrot"), Buffer::<i32>::zeroed(2500));
     mandelbrot.run_shaped([2, 7, 1], [32, 8, 1], &[50, steps.address]);
     let escape = |at: i32| {
@@ -63,7 +63,7 @@ fn mandelbrot() {
 }
 
 #[test]
-fn spmv() {
+pub fn spmv() {
     let (spmv, y) = (kernel("spmv"), Buffer::<f64>::zeroed(300));
     let start: Vec<u32> =
         random_bits(1).take(301).scan(0, |end, bits| Some(std::mem::replace(end, *end + bits as u32 % 13))).collect();
@@ -76,7 +76,7 @@ fn spmv() {
 }
 
 #[test]
-fn histogram() {
+pub fn histogram() {
     let (histogram, sample, bins) = (kernel("histogram"), random_fractions(1, 100_000), Buffer::<i32>::zeroed(1024));
     histogram.run(16, 256, &[100_000, Buffer::new(&sample).address, bins.address]);
     let mut expected = vec![0; 1024];
@@ -85,7 +85,7 @@ fn histogram() {
 }
 
 #[test]
-fn montecarlo() {
+pub fn montecarlo() {
     let (montecarlo, total) = (kernel("montecarlo"), Buffer::<u64>::zeroed(1));
     montecarlo.run(3, 128, &[2000, total.address]);
     let strays = |&(mut state): &u32| {
@@ -101,7 +101,7 @@ fn montecarlo() {
 }
 
 #[test]
-fn math_library() {
+pub fn math_library() {
     let inputs: Vec<f64> = random_fractions(1, 500).into_iter().map(|value| value * 40.0).collect();
     let (math, out) = (kernel("math"), Buffer::<f64>::zeroed(16 * 500));
     math.run(4, 128, &[500, Buffer::new(&inputs).address, out.address]);

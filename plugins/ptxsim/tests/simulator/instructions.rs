@@ -1,4 +1,4 @@
-//! Single instructions at their edges, with results worked out from the PTX manual.
+//! Single instructions at their edges.
 
 use crate::harness::*;
 

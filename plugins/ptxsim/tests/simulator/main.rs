@@ -3,6 +3,7 @@
 #[macro_use]
 mod harness;
 
+mod checks;
 mod cuda_features;
 mod cuda_workloads;
 mod driver_api;
