@@ -2,7 +2,10 @@
 #include "real.h"
 
 /* n pi/4 + head + tail, for n up to 4. */
-INLINE real from_eighths(real n, real head, real tail) { return n * QUARTER_PI_HIGH + (head + (n * QUARTER_PI_LOW + tail)); }
+INLINE real from_eighths(real n, real head, real tail)
+{
+    return n * QUARTER_PI_HIGH + (head + (n * QUARTER_PI_LOW + tail));
+}
 
 /* asin(x) up to 1/2, and acos(x) = 2 asin(sqrt((1 - x) / 2)) above. */
 INLINE pair small_arc(real x)

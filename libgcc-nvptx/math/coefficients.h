@@ -54,7 +54,7 @@
 #define QUARTER_PI 0x1.921fb54442d18p-1
 #define QUARTER_PI_HIGH 0x1.921fb54442d18p-1
 #define QUARTER_PI_LOW 0x1.1a62633145c07p-55
-/* pi/2 in four parts. The first three are short, and the second ends at the last bit of a number below 1. */
+/* pi/2 in four parts. Three are short, and the second ends at the last bit of a number below 1. */
 #define HALF_PI_1 0x1.921fb54p+0
 #define HALF_PI_2 0x1.10b462p-30
 #define HALF_PI_3 -0x1.cb3b398p-55

@@ -15,6 +15,7 @@ mp.prec = 400
 NODES = 96
 Number = Any
 Function = Callable[[Number], Number]
+Span = tuple[Number, Number]
 
 
 @dataclass
@@ -40,7 +41,7 @@ class Format:
         for suffix, part in ("", value), ("_HIGH", high), ("_LOW", value - high):
             yield self.constant(name + suffix, part)
 
-    def polynomial(self, name: str, target: Function, weight: Function, span: tuple[Number, Number], bits: float) -> str:
+    def polynomial(self, name: str, target: Function, weight: Function, span: Span, bits: float) -> str:
         """P such that |P - target| * weight < 2^-bits throughout the span."""
         low, high = map(mp.mpf, span)
         nodes = [(low + high + (high - low) * mp.cospi(mp.mpf(2 * i + 1) / (2 * NODES))) / 2 for i in range(NODES)]
@@ -105,7 +106,7 @@ def logarithms(f: Format) -> Iterator[str]:
 def trigonometry(f: Format) -> Iterator[str]:
     yield f.constant("TWO_OVER_PI", 2 / mp.pi)
     yield from f.split("QUARTER_PI", mp.pi / 4, f.bits - 2)
-    yield "/* pi/2 in four parts. The first three are short, and the second ends at the last bit of a number below 1. */"
+    yield "/* pi/2 in four parts. Three are short, and the second ends at the last bit of a number below 1. */"
     rest, short = mp.pi / 2, f.bits // 2 + 1
     for index in range(1, 5):
         part = mp.nint(mp.ldexp(rest, f.bits)) / 2**f.bits if index == 2 else f.round(rest, short if index < 4 else 0)

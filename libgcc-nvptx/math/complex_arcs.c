@@ -40,7 +40,8 @@ complex catanh(complex z)
     if (is_large(x, y)) {
         double size = hypot(0.5 * x, 0.5 * y);
         along = size == INFINITY ? 0 : 0.25 * (x / size) / size;
-        angle = y != y || (x != x && ABS(y) < INFINITY) ? NAN : HALF_PI - (size == INFINITY ? 0 : 0.25 * (ABS(y) / size) / size);
+        double shortfall = size == INFINITY ? 0 : 0.25 * (ABS(y) / size) / size;
+        angle = y != y ? y : HALF_PI - shortfall;
     } else {
         double gap = (1 - x) * (1 - x) + y * y;
         along = x == 0 ? 0 : gap < 0x1p-900 ? 0.5 * (LN2 - log(ABS(y))) : 0.25 * log1p(4 * x / gap);

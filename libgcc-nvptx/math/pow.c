@@ -1,6 +1,6 @@
 // provides: pow powf
-/* pow(x, y) = exp(y log(x)), which magnifies the logarithm's error up to 745 times. So pow takes it to 64 bits, and powf
-   works in double. */
+/* pow(x, y) = exp(y log(x)), which magnifies the logarithm's error up to 745 times. So pow takes it to 64 bits, and
+   powf works in double. */
 #include "exp.h"
 #include "log.h"
 

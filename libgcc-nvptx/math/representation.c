@@ -37,7 +37,8 @@ real NAME(nan)(const char *payload) { return NAN; }
 
 int NAME(__fpclassify)(real x)
 {
-    return x != x ? FP_NAN : x == 0 ? FP_ZERO : ABS(x) == INFINITY ? FP_INFINITE : ABS(x) < MIN_NORMAL ? FP_SUBNORMAL : FP_NORMAL;
+    int if_finite = x == 0 ? FP_ZERO : ABS(x) < MIN_NORMAL ? FP_SUBNORMAL : FP_NORMAL;
+    return x != x ? FP_NAN : ABS(x) == INFINITY ? FP_INFINITE : if_finite;
 }
 
 int NAME(__isnan)(real x) { return x != x; }

@@ -24,7 +24,8 @@ pub fn command(program: impl AsRef<OsStr>, folder: &Path, seconds: u32) -> Comma
     let mut command = Command::new("timeout");
     command.args(["--kill-after=5", &seconds.to_string()]).arg(program).current_dir(folder).stdin(Stdio::null());
     for (name, _) in std::env::vars_os() {
-        if ["OMP_", "ACC_", "FERRY_DEVICE", "FERRY_CHECK"].iter().any(|start| name.to_string_lossy().starts_with(start)) {
+        if ["OMP_", "ACC_", "FERRY_DEVICE", "FERRY_CHECK"].iter().any(|start| name.to_string_lossy().starts_with(start))
+        {
             command.env_remove(name);
         }
     }

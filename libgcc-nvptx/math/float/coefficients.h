@@ -45,7 +45,7 @@
 #define QUARTER_PI 0x1.921fb6p-1f
 #define QUARTER_PI_HIGH 0x1.921fbp-1f
 #define QUARTER_PI_LOW 0x1.5110b4p-23f
-/* pi/2 in four parts. The first three are short, and the second ends at the last bit of a number below 1. */
+/* pi/2 in four parts. Three are short, and the second ends at the last bit of a number below 1. */
 #define HALF_PI_1 0x1.922p+0f
 #define HALF_PI_2 -0x1.2cp-18f
 #define HALF_PI_3 0x1.111p-26f

@@ -6,7 +6,7 @@
 
 #include <complex.h>
 
-/* Beside a NaN, Annex G leaves the signs of zeros and infinities open, as it does for the limits at an infinite angle. */
+/* Annex G leaves many signs open where a part of the argument is infinite or a NaN. */
 #define SETTLED(part, z) ({ __auto_type z_ = (z); isfinite(x) && isfinite(y) ? part z_ : fabs(part z_); })
 
 #define PART(name, part, bound)                                                                                    \
@@ -34,7 +34,8 @@ static void measure_all(void)
     COMPLEX(cproj, 0);
     MEASURE("cabs", double, cabs(CMPLX(x, y)), hypotl(x, y), 2, -3, 3, -3, 3);
     MEASURE("cargf", float, cargf(CMPLXF(x, y)), atan2l(y, x), 1, -3, 3, -3, 3);
-    MEASURE("cexpf", float, SETTLED(__imag__, cexpf(CMPLXF(x, y))), SETTLED(__imag__, cexpl(CMPLXL(x, y))), 1, -3, 3, -3, 3);
+    MEASURE("cexpf", float, SETTLED(__imag__, cexpf(CMPLXF(x, y))),
+            SETTLED(__imag__, cexpl(CMPLXL(x, y))), 1, -3, 3, -3, 3);
 #define MODERATE(x) (fabs(x) > 0.1 && fabs(x) < 2 ? x : 1)
     MEASURE("cpow", double, creal(cpow(CMPLX(MODERATE(x), MODERATE(y)), 1.5 + I / 4)),
             creall(cpowl(CMPLXL(MODERATE(x), MODERATE(y)), 1.5 + I / 4)), 8, -2, 2, -2, 2, .least_size = 4);
