@@ -13,6 +13,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Error {
     OutOfMemory,
+    /// The process is exiting, and the driver has gone first.
+    ShutDown,
     Failed(String),
 }
 
@@ -20,6 +22,10 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Error::OutOfMemory => f.write_str("device memory is exhausted"),
+            Error::ShutDown => f.write_str(
+                "the GPU's driver has already shut down; do this before 'main' returns, or in an exit handler that is \
+                 registered after the GPU's first use",
+            ),
             Error::Failed(message) => f.write_str(message),
         }
     }
@@ -53,6 +59,8 @@ pub enum Space {
 }
 
 /// A thread calls [`Device::bind`] before any other method but `properties`.
+///
+/// Destructors may still give things back after the driver has shut down. That succeeds, as do waits and writes.
 pub trait Device: Send + Sync {
     fn properties(&self) -> &Properties;
     /// Starts the device if it is not running, and makes it the calling thread's. Returns the driver's context.
@@ -139,6 +147,7 @@ pub trait Kernels {
     fn function(&self, module: Module, name: &str) -> Result<Function>;
     /// The device address of a variable.
     fn variable(&self, module: Module, name: &str) -> Result<u64>;
+    fn limit(&self, limit: Limit) -> Result<u64>;
     fn set_limit(&self, limit: Limit, bytes: u64) -> Result<()>;
     /// # Safety
     /// `words` are the kernel's parameters, and host memory that it uses stays valid until it has run.

@@ -12,7 +12,7 @@ use ferry_device::{Device, Inspector, Kernels, Pitched, Properties, Result, Spac
 use parking_lot::Mutex;
 
 use crate::Unavailable;
-use crate::driver::{Driver, Status, call};
+use crate::driver::{Driver, Status, call, unless_shut_down};
 use crate::simulator::Simulator;
 
 /// One GPU, used through its primary context so that pointers and streams pass to and from CUDA libraries.
@@ -123,7 +123,7 @@ impl Device for Gpu {
             context => context,
         };
         // SAFETY: the context is retained.
-        unsafe { call!(self.driver, cuCtxSetCurrent(context as CUcontext)) }.map(|()| context)
+        unless_shut_down(unsafe { call!(self.driver, cuCtxSetCurrent(context as CUcontext)) }).map(|()| context)
     }
 
     fn stop(&self) -> Result<()> {
@@ -132,7 +132,7 @@ impl Device for Gpu {
             return Ok(());
         }
         // SAFETY: this undoes the one retain.
-        unsafe { call!(self.driver, cuDevicePrimaryCtxRelease_v2(self.properties.handle)) }
+        unless_shut_down(unsafe { call!(self.driver, cuDevicePrimaryCtxRelease_v2(self.properties.handle)) })
     }
 
     fn free_memory(&self) -> Result<u64> {
@@ -160,21 +160,23 @@ impl Device for Gpu {
         // SAFETY: the caller got `address` from `allocate`, and is done with it.
         unsafe {
             match space {
-                Space::Device => call!(self.driver, cuMemFree_v2(address)),
-                Space::Pinned => call!(self.driver, cuMemFreeHost(address as *mut c_void)),
+                Space::Device => unless_shut_down(call!(self.driver, cuMemFree_v2(address))),
+                Space::Pinned => unless_shut_down(call!(self.driver, cuMemFreeHost(address as *mut c_void))),
             }
         }
     }
 
     fn create_stream(&self) -> Result<Stream> {
-        let (mut stream, flags) = (ptr::null_mut(), CUstream_flags::CU_STREAM_NON_BLOCKING as u32);
+        // CUDA libraries work on the default stream unless told otherwise, and programs copy their results back without
+        // waiting. Only a blocking stream is ordered with that one.
+        let (mut stream, flags) = (ptr::null_mut(), CUstream_flags::CU_STREAM_DEFAULT as u32);
         // SAFETY: the call writes one handle.
         unsafe { call!(self.driver, cuStreamCreate(&mut stream, flags)) }.map(|()| Stream(stream as usize))
     }
 
     fn destroy_stream(&self, stream: Stream) -> Result<()> {
         // SAFETY: a `Stream` holds a handle of this driver.
-        unsafe { call!(self.driver, cuStreamDestroy_v2(raw(stream))) }
+        unless_shut_down(unsafe { call!(self.driver, cuStreamDestroy_v2(raw(stream))) })
     }
 
     fn is_idle(&self, stream: Stream) -> Result<bool> {
@@ -183,27 +185,27 @@ impl Device for Gpu {
         if status == CUresult::CUDA_ERROR_NOT_READY as Status {
             return Ok(false);
         }
-        self.driver.check("cuStreamQuery", status).map(|()| true)
+        unless_shut_down(self.driver.check("cuStreamQuery", status)).map(|()| true)
     }
 
     fn synchronize(&self, stream: Stream) -> Result<()> {
         // SAFETY: a `Stream` holds a handle of this driver.
-        unsafe { call!(self.driver, cuStreamSynchronize(raw(stream))) }
+        unless_shut_down(unsafe { call!(self.driver, cuStreamSynchronize(raw(stream))) })
     }
 
     fn follow(&self, stream: Stream, leader: Stream) -> Result<()> {
-        let event = self.record_event(leader, CUevent_flags::CU_EVENT_DISABLE_TIMING)?;
+        let event = self.record_event(leader, CUevent_flags::CU_EVENT_DISABLE_TIMING);
         // SAFETY: an event may be destroyed before it has happened; the driver keeps it for as long as it is needed.
-        unsafe {
+        unless_shut_down(event.and_then(|event| unsafe {
             call!(self.driver, cuStreamWaitEvent(raw(stream), event, 0))?;
             call!(self.driver, cuEventDestroy_v2(event))
-        }
+        }))
     }
 
     unsafe fn transfer(&self, stream: Stream, transfer: Transfer, size: u64) -> Result<()> {
         let (driver, stream, size) = (&self.driver, raw(stream), size as usize);
         // SAFETY: the caller vouches for host memory, and the driver checks device addresses.
-        unsafe {
+        let result = unsafe {
             match transfer {
                 Transfer::Upload { device, host, rows: Some(Pitched { count, pitch }) } => {
                     let copy = rectangle((DEVICE, device, pitch as usize), (HOST, host, size), size, count);
@@ -222,7 +224,8 @@ impl Device for Gpu {
                 Transfer::Copy { to, from } => call!(driver, cuMemcpyDtoDAsync_v2(to, from, size, stream)),
                 Transfer::Fill { device, byte } => call!(driver, cuMemsetD8Async(device, byte, size, stream)),
             }
-        }
+        };
+        if matches!(transfer, Transfer::Download { .. }) { result } else { unless_shut_down(result) }
     }
 
     fn kernels(&self) -> Option<&dyn Kernels> {

@@ -41,6 +41,7 @@ entry_points! {
     cuDevicePrimaryCtxRetain(*mut CUcontext, CUdevice);
     cuDevicePrimaryCtxRelease_v2(CUdevice);
     cuCtxSetCurrent(CUcontext);
+    cuCtxGetLimit(*mut usize, CUlimit);
     cuCtxSetLimit(CUlimit, usize);
     cuMemGetInfo_v2(*mut usize, *mut usize);
     cuMemAlloc_v2(*mut CUdeviceptr, usize);
@@ -80,6 +81,11 @@ macro_rules! call {
 }
 pub(crate) use call;
 
+/// For a call whose effect nobody can miss once the driver has shut down.
+pub fn unless_shut_down(result: Result<(), Error>) -> Result<(), Error> {
+    result.or_else(|error| if error == Error::ShutDown { Ok(()) } else { Err(error) })
+}
+
 impl Driver {
     pub fn open(path: &OsStr) -> Result<Driver, Unavailable> {
         let cause = |error: libloading::Error| std::error::Error::source(&error).unwrap_or(&error).to_string();
@@ -98,6 +104,9 @@ impl Driver {
     fn error(&self, call: &str, status: Status) -> Error {
         if status == CUresult::CUDA_ERROR_OUT_OF_MEMORY as Status {
             return Error::OutOfMemory;
+        }
+        if status == CUresult::CUDA_ERROR_DEINITIALIZED as Status {
+            return Error::ShutDown;
         }
         let mut text = std::ptr::null();
         // SAFETY: this is the call's signature, with a `Status` for the enum. It gives a static string, or null.

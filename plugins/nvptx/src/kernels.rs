@@ -10,13 +10,20 @@ use ferry_device::{Error, Event, Function, Geometry, Kernels, Limit, Module, Res
 use smallvec::SmallVec;
 
 use crate::device::{Gpu, raw};
-use crate::driver::call;
+use crate::driver::{call, unless_shut_down};
 
 /// A kernel must ask before it is launched with more dynamic shared memory than this.
 const DEFAULT_SHARED_BYTES: u32 = 48 * 1024;
 
 fn c_string(text: &str) -> Result<CString> {
     CString::new(text).map_err(|_| Error::Failed("a device image holds a zero byte in its PTX".to_owned()))
+}
+
+fn raw_limit(limit: Limit) -> CUlimit {
+    match limit {
+        Limit::Stack => CUlimit::CU_LIMIT_STACK_SIZE,
+        Limit::Heap => CUlimit::CU_LIMIT_MALLOC_HEAP_SIZE,
+    }
 }
 
 impl Kernels for Gpu {
@@ -39,7 +46,7 @@ impl Kernels for Gpu {
 
     fn unload(&self, module: Module) -> Result<()> {
         // SAFETY: a `Module` holds a handle of this driver.
-        unsafe { call!(self.driver, cuModuleUnload(module.0 as CUmodule)) }
+        unless_shut_down(unsafe { call!(self.driver, cuModuleUnload(module.0 as CUmodule)) })
     }
 
     fn function(&self, module: Module, name: &str) -> Result<Function> {
@@ -61,13 +68,15 @@ impl Kernels for Gpu {
         Ok(address)
     }
 
+    fn limit(&self, limit: Limit) -> Result<u64> {
+        let mut bytes = 0;
+        // SAFETY: the call writes one size.
+        unsafe { call!(self.driver, cuCtxGetLimit(&mut bytes, raw_limit(limit))) }.map(|()| bytes as u64)
+    }
+
     fn set_limit(&self, limit: Limit, bytes: u64) -> Result<()> {
-        let limit = match limit {
-            Limit::Stack => CUlimit::CU_LIMIT_STACK_SIZE,
-            Limit::Heap => CUlimit::CU_LIMIT_MALLOC_HEAP_SIZE,
-        };
         // SAFETY: the call takes no pointer.
-        unsafe { call!(self.driver, cuCtxSetLimit(limit, bytes as usize)) }
+        unsafe { call!(self.driver, cuCtxSetLimit(raw_limit(limit), bytes as usize)) }
     }
 
     unsafe fn launch(&self, stream: Stream, function: Function, geometry: Geometry, words: &[u64]) -> Result<()> {

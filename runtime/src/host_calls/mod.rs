@@ -106,8 +106,10 @@ fn serve(shared: &Shared, callers: [Caller; SLOT_COUNT]) {
     let mut calls: [Option<Pin<Box<_>>>; SLOT_COUNT] = std::array::from_fn(|_| None);
     let (mut last_call, mut last_launch, mut launches) = (Instant::now(), Instant::now(), 0);
     while !shared.must_stop.load(Ordering::SeqCst) {
-        let mut was_called = false;
-        for (&caller, call) in callers.iter().zip(&mut calls).filter(|(caller, _)| caller.is_our_turn()) {
+        let is_wanted = || shared.listeners.load(Ordering::SeqCst) > 0;
+        // With no kernel running, the slots may be gone: the driver shuts down before the process ends.
+        let (open, mut was_called) = (if is_wanted() { &callers[..] } else { &[] }, false);
+        for (&caller, call) in open.iter().zip(&mut calls).filter(|(caller, _)| caller.is_our_turn()) {
             let future = call.get_or_insert_with(|| Box::pin(answer(shared, caller)));
             if future.as_mut().poll(&mut task::Context::from_waker(Waker::noop())).is_ready() {
                 *call = None;
@@ -121,7 +123,6 @@ fn serve(shared: &Shared, callers: [Caller; SLOT_COUNT]) {
             was_called |= shared.mirror.get().is_some();
         }
         last_call = if was_called { now } else { last_call };
-        let is_wanted = || shared.listeners.load(Ordering::SeqCst) > 0;
         if is_wanted() && now - last_call < EAGER {
             thread::yield_now();
         } else if is_wanted() || now - last_launch < LINGER {
