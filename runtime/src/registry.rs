@@ -27,7 +27,7 @@ pub struct Loaded {
 
 impl Loaded {
     pub fn unit(&self) -> Unit<'_> {
-        Unit { manifest: &self.manifest, owner: self.owner, preempted: &self.preempted }
+        Unit { manifest: &self.manifest, serial: self.id as u32, owner: self.owner, preempted: &self.preempted }
     }
 
     pub fn host_address(&self, symbol: &Symbol) -> Option<u64> {

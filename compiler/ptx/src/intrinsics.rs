@@ -4,6 +4,9 @@ use ferry_ir::*;
 
 /// The section of variables in a block's shared memory.
 pub const SHARED_SECTION: &str = ".shared";
+/// The section of the functions that a team's leader hands to its threads. Their addresses never leave the kernel, so
+/// they need no handles.
+pub const JOB_SECTION: &str = ".job";
 pub const WARP: u32 = 32;
 
 /// The clobber of an instruction that orders memory accesses but writes none of the program's data.

@@ -30,8 +30,9 @@ use std::sync::atomic::AtomicU32;
 pub const ENVIRONMENT: &str = "__ferry_environment";
 /// The name of the [`HostCalls`]. The host listens only to modules that refer to it.
 pub const HOST_CALLS: &str = "__ferry_host_calls";
-/// The name of the table of `indirect` functions: a `u64` count, then that many pairs of `u64`, a host address and a
-/// device address, sorted by the former. A module that refers to it gets every such function.
+/// The name of a module's table of the functions that pointers can lead to: a `u64` count, then that many pairs of
+/// `u64`, sorted. The first is a [`crate::image::Resolver::handle`], or the host's address of an `indirect` function;
+/// the second is the function's address in this module. A module that refers to it gets every such function.
 pub const INDIRECT_TABLE: &str = "__ferry_indirect_table";
 
 /// The device library's `void (const Construct *, Operand *, size_t operand_bytes)`, which runs a reverse-offload region.

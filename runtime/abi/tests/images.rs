@@ -19,6 +19,7 @@ fn function(name: &str, linkage: Linkage, remark: &str, callees: &[&str]) -> Sym
             text: Fragment { declaration: head + ";", definition },
             indirect: false,
             dynamic_stack: false,
+            frame: 100,
         },
     }
 }
@@ -70,17 +71,18 @@ fn statics_stay_apart_and_strong_beats_weak() {
     {
         assert!(module.ptx.contains(wanted), "no {wanted} in {}", module.ptx);
     }
-    assert!(!module.ptx.contains("unused") && !module.ptx.contains("f() // a.c") && !module.dynamic_stack);
+    assert!(!module.ptx.contains("unused") && !module.ptx.contains("f() // a.c") && module.dynamic_stack.is_none());
 }
 
 #[test]
 fn a_library_binds_as_its_host_code_does() {
     let library = manifest("lib.c", vec![kernel("kernel", &["f"]), function("f", Linkage::External, "library", &[])]);
     let main = manifest("main.c", vec![function("f", Linkage::External, "main", &["f"])]);
-    let join_with = |preempted| join(&[Unit::new(&main), Unit { manifest: &library, owner: 1, preempted }], 1);
+    let join_with =
+        |preempted| join(&[Unit::new(&main), Unit { manifest: &library, serial: 1, owner: 1, preempted }], 1);
     assert!(join_with(&[]).ptx.contains("// library"));
     let module = join_with(&[1]);
-    assert!(module.ptx.contains("// main") && module.dynamic_stack);
+    assert!(module.ptx.contains("// main") && module.dynamic_stack == Some(200));
 }
 
 #[test]
@@ -117,7 +119,7 @@ fn the_first_version_keeps_its_layout() {
     let size = Bytes { fixed: 1, per_team: 2, per_row: 3, per_thread: 4, times_word: Some(5) };
     file.kernels[0].scratch.push(Scratch { size, contents: Contents::KeptZero });
     file.kernels[0].grid = Grid::PerThread(8);
-    assert_eq!(crc32fast::hash(&encode(&file)), 3705181051);
+    assert_eq!(crc32fast::hash(&encode(&file)), 2559702611);
 
     let directive = [size_of::<Construct>(), size_of::<Item>(), size_of::<Operand>(), size_of::<Dispatch>()];
     assert_eq!(directive, [48, 24, 32, 72]);

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use ferry_abi::construct::Construct;
 use ferry_abi::device::{DRIVER_FUNCTIONS, Environment, HEAP_BYTES};
-use ferry_abi::image::{self, Body, Missing, Requires, SymbolId, Target, Unit};
+use ferry_abi::image::{self, Body, Missing, Requires, Resolver, SymbolId, Target, Unit};
 use ferry_abi::kernel::Kernel;
 use ferry_device::{Device, Function, Kernels, Limit};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -21,7 +21,10 @@ use crate::host_memory;
 use crate::registry::{self, Loaded};
 use crate::work::{Block, Completion, QueueId};
 
-const DEFAULT_STACK_BYTES: u64 = 16 << 10;
+/// The room for recursion and `alloca`, beyond the frames that are known.
+const SPARE_STACK_BYTES: u64 = 16 << 10;
+/// A little under the 512 KiB of local memory that a thread can have, some of which the driver keeps.
+const MAX_STACK_BYTES: u64 = 500 << 10;
 
 #[derive(Default)]
 pub struct Code {
@@ -37,7 +40,6 @@ pub struct Code {
     kernels: FxHashMap<(u64, u32), Arc<LoadedKernel>>,
     environment: Option<u64>,
     server: Option<Server>,
-    has_large_stack: bool,
     has_large_heap: bool,
 }
 
@@ -64,10 +66,6 @@ pub fn kernels_of(device: &dyn Device) -> Result<&dyn Kernels> {
     device.kernels().ok_or_else(|| error!("the device cannot run kernels"))
 }
 
-fn is_indirect(symbol: &image::Symbol) -> bool {
-    matches!(symbol.body, Body::Function { indirect: true, .. })
-}
-
 impl Code {
     pub fn link_cells(&self, variable: u64) -> impl Iterator<Item = u64> {
         self.modules.values().chain(&self.retired).filter_map(move |module| module.link_cells.get(&variable).copied())
@@ -85,11 +83,10 @@ impl Code {
 
     /// Sets aside the modules that would now be joined differently.
     fn retire_modules(&mut self, removed: &[Arc<Loaded>], added: &[Arc<Loaded>]) {
-        let adds_indirect = added.iter().any(|image| image.manifest.symbols.iter().any(is_indirect));
         let is_stale = |&owner: &u64, module: &mut Arc<Module>| {
             removed.iter().any(|image| image.owner == owner || module.images.contains(&image.id))
                 || added.iter().any(|image| image.owner == owner)
-                || (adds_indirect && module.indirect_table.is_some())
+                || (!added.is_empty() && module.indirect_table.is_some())
                 || (!added.is_empty() && module.entries.values().any(|entry| entry.is_err()))
         };
         self.retired.extend(self.modules.extract_if(is_stale).map(|(_, module)| module));
@@ -121,12 +118,29 @@ impl State {
         self.add_variables(&added, queue)
     }
 
+    /// Sets a limit to what the user has `chosen`. Otherwise it only grows, since CUDA code in the program shares it.
+    fn set_limit(&mut self, limit: Limit, chosen: Option<u64>, wanted: u64) -> Result<()> {
+        let kernels = kernels_of(self.work.device)?;
+        let current = kernels.limit(limit)?;
+        let bytes = chosen.unwrap_or(wanted.max(current));
+        if bytes == current {
+            return Ok(());
+        }
+        self.work.with_room(|| kernels.set_limit(limit, bytes)).map_err(|cause| match limit {
+            Limit::Stack => error!("cannot give each GPU thread a stack of {bytes} bytes (FERRY_GPU_STACK): {cause}"),
+            Limit::Heap => error!("cannot give the GPU a heap of {bytes} bytes (FERRY_GPU_HEAP): {cause}"),
+        })
+    }
+
     fn meet_requirements(&mut self, image: &Loaded) -> Result<()> {
-        // The driver fixes the heap's size at the first kernel that allocates.
         let allocates = image.manifest.symbols.iter().any(|symbol| symbol.name == DRIVER_FUNCTIONS[0].0);
         if allocates && !std::mem::replace(&mut self.code.has_large_heap, true) {
-            let bytes = self.setup.settings.heap_bytes.unwrap_or(HEAP_BYTES);
-            kernels_of(self.work.device)?.set_limit(Limit::Heap, bytes)?;
+            let chosen = self.setup.settings.heap_bytes;
+            let result = self.set_limit(Limit::Heap, chosen, HEAP_BYTES);
+            // The driver fixes the heap's size at the first kernel that allocates, which may have been a library's.
+            if chosen.is_some() {
+                result?;
+            }
         }
         if image.requires.contains(Requires::UNIFIED_SHARED_MEMORY) && !self.setup.shares_memory {
             let file = image.manifest.files.first().map_or("a library", String::as_str);
@@ -172,16 +186,14 @@ impl State {
         let (kernels, images) = (kernels_of(self.work.device)?, self.code.images.clone());
         let units: Vec<Unit> = images.iter().map(|image| image.unit()).collect();
         let joined = image::join(&units, owner);
-        if (joined.dynamic_stack || self.setup.settings.stack_bytes.is_some()) && !self.code.has_large_stack {
-            kernels.set_limit(Limit::Stack, self.setup.settings.stack_bytes.unwrap_or(DEFAULT_STACK_BYTES))?;
-            self.code.has_large_stack = true;
-        }
-        let handle = kernels.load(&joined.ptx)?;
+        let stack = joined.dynamic_stack.map_or(0, |known| (known + SPARE_STACK_BYTES).min(MAX_STACK_BYTES));
+        self.set_limit(Limit::Stack, self.setup.settings.stack_bytes, stack.next_multiple_of(1024))?;
+        let handle = self.work.with_room(|| kernels.load(&joined.ptx))?;
         // Kernels are looked up now, as doing so may load them and wait for others that are running.
         let mut entries = FxHashMap::default();
         for kernel in joined.kernels {
             let function = match kernel.entry {
-                Ok(name) => Ok(kernels.function(handle, &name)?),
+                Ok(name) => Ok(self.work.with_room(|| kernels.function(handle, &name))?),
                 Err(missing) => Err(missing),
             };
             entries.insert((images[kernel.unit].record, kernel.index as u32), function);
@@ -269,12 +281,15 @@ impl State {
     }
 
     fn indirect_table(&mut self, module: &mut Module, queue: QueueId) -> Result<u64> {
-        let pair = |(id, &device): (&SymbolId, &u64)| {
-            let image = &self.code.images[id.unit];
-            let symbol = Some(&image.manifest.symbols[id.index]).filter(|symbol| is_indirect(symbol))?;
-            Some([image.host_address(symbol)?, device])
-        };
-        let pairs: BTreeSet<[u64; 2]> = module.addresses.iter().filter_map(pair).collect();
+        let units: Vec<Unit> = self.code.images.iter().map(|image| image.unit()).collect();
+        let (resolver, mut pairs) = (Resolver::new(&units), BTreeSet::new());
+        for (&id, &address) in &module.addresses {
+            let symbol = resolver.symbol(id);
+            if let Body::Function { indirect, .. } = symbol.body {
+                let host = self.code.images[id.unit].host_address(symbol).filter(|_| indirect);
+                pairs.extend(host.into_iter().chain([resolver.handle(id)]).map(|pointer| [pointer, address]));
+            }
+        }
         let words = [pairs.len() as u64].into_iter().chain(pairs.into_iter().flatten());
         let bytes: Vec<u8> = words.flat_map(u64::to_le_bytes).collect();
         let table = self.work.allocate_aligned(bytes.len() as u64)?;

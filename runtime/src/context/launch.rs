@@ -105,7 +105,8 @@ impl Operation<'_> {
         let start = self.timing.map(|_| Instant::now());
         let start_event = start.filter(|_| self.is_async).map(|_| kernels.record(stream)).transpose()?;
         // SAFETY: the words are those that the kernel's description asks for, and its memory is held until it ends.
-        unsafe { kernels.launch(stream, kernel.function, geometry, &words) }.map_err(|cause| {
+        let launch = || unsafe { kernels.launch(stream, kernel.function, geometry, &words) };
+        work.with_room(launch).map_err(|cause| {
             Error::Device(ferry_device::Error::Failed(format!(
                 "cannot launch {} blocks of {} by {} threads with {} bytes of shared memory: {cause}",
                 geometry.blocks, geometry.x, geometry.y, geometry.shared_bytes

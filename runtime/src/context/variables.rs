@@ -142,6 +142,8 @@ impl State {
             };
             let value = if self::definition(resolver.symbol(target)).is_some() {
                 self.variable_address(target).0
+            } else if !matches!(resolver.symbol(target).body, Body::Data(_)) {
+                resolver.handle(target)
             } else {
                 let module = self.module(image.owner, queue)?;
                 let value = module.addresses.get(&target).copied().unwrap_or(0);

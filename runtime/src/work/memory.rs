@@ -127,6 +127,15 @@ impl Work {
         Ok(self.memory.trim(self.device).and_then(|()| self.pinned.trim(self.device))?)
     }
 
+    /// Makes a call for which the driver takes memory of its own: for code, stacks or the heap. If there is too little,
+    /// it tries again after giving the pool back.
+    pub fn with_room<T>(&mut self, call: impl Fn() -> ferry_device::Result<T>) -> ferry_device::Result<T> {
+        match call() {
+            Err(Error::OutOfMemory) => self.memory.trim(self.device).and_then(|()| call()),
+            result => result,
+        }
+    }
+
     /// What a program could still allocate.
     pub fn free_memory(&self) -> Result<u64> {
         Ok(self.device.free_memory()? + self.memory.idle_bytes)

@@ -203,8 +203,10 @@ impl Writer<'_> {
     fn compare(&mut self, condition: Condition, x: Value, y: Value) -> Operand {
         use Condition::*;
         let ty = self.body.ty(x);
-        let signed = matches!(condition, SLt | SLe | SGt | SGe);
-        let [x, y] = match self.space(x) == self.space(y) && ty == Type::Ptr {
+        let is_one_space = self.space(x) == self.space(y) && ty == Type::Ptr;
+        // An array may start at offset 0 of its space, and a loop that goes down ends just before it.
+        let signed = matches!(condition, SLt | SLe | SGt | SGe) || is_one_space && self.space(x).is_window();
+        let [x, y] = match is_one_space {
             true => [x, y].map(|it| self.raw(it)),
             false if ty == Type::Bool => {
                 [x, y].map(|it| self.cast(if signed { Cast::SignExtend } else { Cast::ZeroExtend }, it, Type::I32))

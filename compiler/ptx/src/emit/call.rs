@@ -75,7 +75,13 @@ impl Writer<'_> {
                 shape("_ ", &results, args.iter().map(|&arg| body.ty(arg)))
             ));
             prototype = ", $prototype";
-            let pointer = self.raw(inst.args[0]);
+            let pointer = match body.callee(id) {
+                Some(callee) => {
+                    let name = placeholder(&self.module.symbol(resolve(self.module, callee.into())).name);
+                    self.pure(Class::B64, "mov.u64", &[&name])
+                }
+                None => self.raw(inst.args[0]),
+            };
             self.in_register(pointer, Class::B64).to_string()
         });
         result_parameter("$returned", &results).into_iter().for_each(&mut statement);

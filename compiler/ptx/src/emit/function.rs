@@ -2,13 +2,14 @@
 
 use std::fmt::{self, Display, Write};
 
-use ferry_abi::image::{Fragment, placeholder};
+use ferry_abi::image::{Fragment, handle_placeholder, placeholder};
 use ferry_ir::analysis::{Cfg, Dominators, LoopForest, LoopId, use_counts};
 use ferry_ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::code::{Class, Code, Exit, Kind, Label, Line, Out, Reg};
 use super::{call, is_data, registers, resolve};
+use crate::intrinsics::JOB_SECTION;
 use crate::spaces::{Space, Spaces, read_only_loads};
 use crate::vectors::{self, Vector};
 
@@ -48,6 +49,7 @@ pub struct Writer<'a> {
     labels: SecondaryMap<Block, Label>,
     /// The declarations of the slots.
     frame: String,
+    frame_bytes: u64,
     current: Label,
     loc: Loc,
 }
@@ -55,7 +57,8 @@ pub struct Writer<'a> {
 /// The block that loads parameters and addresses.
 const PROLOGUE: Label = 0;
 
-pub fn emit(module: &Module, function: &Function, name: &str, is_kernel: bool) -> Fragment {
+/// Gives the text, and the bytes of local variables.
+pub fn emit(module: &Module, function: &Function, name: &str, is_kernel: bool) -> (Fragment, u64) {
     let body = function.body().expect("only definitions are emitted");
     let spaces = Spaces::infer(module, body, is_kernel);
     let read_only = read_only_loads(module, body, &spaces, is_kernel);
@@ -71,6 +74,7 @@ pub fn emit(module: &Module, function: &Function, name: &str, is_kernel: bool) -
         operands: SecondaryMap::new(),
         labels: SecondaryMap::new(),
         frame: String::new(),
+        frame_bytes: 0,
         current: PROLOGUE,
         loc: function.symbol.loc,
     };
@@ -84,7 +88,8 @@ pub fn emit(module: &Module, function: &Function, name: &str, is_kernel: bool) -
         let head = call::prototype(name, &function.signature);
         (format!("{head};\n"), head)
     };
-    Fragment { declaration, definition: format!("{head}\n{{\n{}{}}}\n", writer.frame, writer.code.text(&merged)) }
+    let definition = format!("{head}\n{{\n{}{}}}\n", writer.frame, writer.code.text(&merged));
+    (Fragment { declaration, definition }, writer.frame_bytes)
 }
 
 /// Reverse post-order, but with each loop's blocks together.
@@ -191,6 +196,7 @@ impl Writer<'_> {
             (Some(Constant::Symbol(symbol)), _) => self.address_of(symbol),
             (Some(Constant::Slot(slot)), _) => {
                 let SlotData { size, align, .. } = self.body.slots[slot];
+                self.frame_bytes += size;
                 let _ = writeln!(self.frame, "\t.local .align {} .b8 ${slot}[{}];", align.max(1), size.max(1));
                 self.pure(Class::B64, "mov.u64", &[&format_args!("${slot}")])
             }
@@ -205,7 +211,9 @@ impl Writer<'_> {
 
     fn address_of(&mut self, symbol: SymbolId) -> Operand {
         let symbol = resolve(self.module, symbol);
-        let name = placeholder(&self.module.symbol(symbol).name);
+        let Symbol { name, section, .. } = self.module.symbol(symbol);
+        let is_handle = symbol.function().is_some() && section.as_deref() != Some(JOB_SECTION);
+        let name = if is_handle { handle_placeholder(name) } else { placeholder(name) };
         match symbol.global().map(|global| &self.module.globals[global]) {
             Some(global) if !is_data(global) => self.pure(Class::B64, "ld.const.u64", &[&format_args!("[{name}]")]),
             _ => self.pure(Class::B64, "mov.u64", &[&name]),
@@ -220,10 +228,17 @@ impl Writer<'_> {
     /// A value, ready to stand for a pointer in `space`, which is its own or the generic one.
     pub fn in_space(&mut self, value: Value, space: Space) -> Operand {
         let (operand, own) = (self.raw(value), self.space(value));
-        match own.is_window() && own != space {
-            true => self.pure(Class::B64, format_args!("cvta{}.u64", own.suffix()), &[&operand]),
-            false => operand,
+        if !own.is_window() || own == space {
+            return operand;
         }
+        let opcode = format!("cvta{}.u64", own.suffix());
+        if own == Space::Local || self.body.as_constant(value).is_some() {
+            return self.pure(Class::B64, opcode, &[&operand]);
+        }
+        // On sm_90 `cvta.shared` keeps only 32 bits, and the base of a section such as `a[500:8]` lies below zero.
+        let zero = self.in_register(Operand::Int(0), Class::B64);
+        let window = self.pure(Class::B64, opcode, &[&zero]);
+        self.pure(Class::B64, "add.s64", &[&window, &operand])
     }
 
     pub fn space(&self, value: Value) -> Space {

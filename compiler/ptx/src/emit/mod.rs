@@ -132,12 +132,14 @@ impl Emitter<'_> {
         if let Some(name) = link::driver_name(function) {
             let declaration = format!(".extern {};\n", call::prototype(name, &function.signature));
             let text = Fragment { declaration, definition: String::new() };
-            return Some(image::Body::Function { text, indirect: false, dynamic_stack: false });
+            return Some(image::Body::Function { text, indirect: false, dynamic_stack: false, frame: 0 });
         }
         let body = function.body()?;
         let is_kernel = self.module.kernels.iter().any(|kernel| kernel.fork.body == id);
+        let (text, frame) = function::emit(self.module, function, &placeholder(name), is_kernel);
         Some(image::Body::Function {
-            text: function::emit(self.module, function, &placeholder(name), is_kernel),
+            text,
+            frame: frame as u32,
             indirect: function.attributes.contains(Attributes::INDIRECT),
             dynamic_stack: body
                 .live_insts()

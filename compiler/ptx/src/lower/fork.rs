@@ -8,7 +8,7 @@ use super::context::{Context, Member, Mode, Runners, Spread};
 use super::survey::{Facts, Request, Site, is_parallel};
 use super::{Lowering, Place};
 use crate::edit::{Structured, base_of};
-use crate::intrinsics::{WARP, block_vote};
+use crate::intrinsics::{JOB_SECTION, WARP, block_vote};
 
 /// Whether the fork's members are the group's own threads. If not, the group's leader runs it alone.
 pub fn spreads_over(runners: Runners, fork: &Fork) -> bool {
@@ -140,7 +140,9 @@ impl Lowering<'_> {
         let context = context.forked_as(&mut b, fork.levels, Member { index, count });
         self.call_specialised(&mut b, fork.body, &captures, mode, context);
         b.ret(&[]);
-        self.add_function(&symbol, b.body, &[])
+        let job = self.add_function(&symbol, b.body, &[]);
+        self.module.functions[job].symbol.section = Some(JOB_SECTION.to_owned());
+        job
     }
 }
 

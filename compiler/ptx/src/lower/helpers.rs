@@ -14,7 +14,7 @@ pub fn lower(module: &mut Module) {
             let is_wide = args.iter().chain(results).any(|&value| b.ty(value) == Type::I128);
             match op {
                 Op::CallPointer(_) if b.body.callee(inst).is_none() => {
-                    // The pointer may be the host's address of an `indirect` function (OpenMP 5.2, 7.8.3).
+                    // The pointer is a handle, or the host's address of an `indirect` function (OpenMP 5.2, 7.8.3).
                     let target = call(module, b, "__ferry_device_function", &args[..1], &[Type::Ptr])[0];
                     b.body.insts[inst].args[0] = target;
                     None

@@ -6,8 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::fmt;
 
-use super::text::Writer;
-use super::{Body, Resolver, SymbolId, Unit};
+use super::text::{Writer, handle_placeholder};
+use super::{Body, Resolver, SymbolId, Unit, stack};
 use crate::device::{ENVIRONMENT, HOST_CALLS, INDIRECT_TABLE};
 
 #[derive(Clone, Debug)]
@@ -17,13 +17,13 @@ pub struct Module {
     pub kernels: Vec<JoinedKernel>,
     /// The cells that the loader must fill.
     pub cells: Vec<Cell>,
-    /// The functions and data whose addresses the loader needs, as listed in [`super::ADDRESS_TABLE`]: those that
-    /// variables' initial values name, and `indirect` functions.
+    /// The symbols whose addresses the loader needs, as listed in [`super::ADDRESS_TABLE`]: data that variables' initial
+    /// values name, and the functions for the [`INDIRECT_TABLE`].
     pub addressed: Vec<SymbolId>,
     /// The units that gave it a symbol.
     pub units: BTreeSet<usize>,
-    /// Whether the driver cannot size the stack, because of recursion, `alloca` or calls through pointers.
-    pub dynamic_stack: bool,
+    /// If the driver cannot size a kernel's stack, the part of it that is known.
+    pub dynamic_stack: Option<u64>,
 }
 
 #[derive(Clone, Debug)]
@@ -102,15 +102,11 @@ pub fn join(units: &[Unit], owner: u64) -> Module {
             reach.visit(&resolver, id);
         }
     }
-    if reach.runtime_variables.contains_key(&Target::IndirectTable) {
-        for (id, symbol) in resolver.symbols() {
-            let is_chosen = || resolver.resolve(id.unit, &symbol.name) == Some(id);
-            if matches!(symbol.body, Body::Function { indirect: true, .. }) && faults.is_sound(id) && is_chosen() {
-                reach.visit(&resolver, id);
-                reach.addressed.push(id);
-            }
-        }
-    }
+    let calls_pointers = reach.runtime_variables.contains_key(&Target::IndirectTable);
+    let mut callable = if calls_pointers { callable_functions(&resolver) } else { Vec::new() };
+    callable.retain(|&id| faults.is_sound(id));
+    callable.iter().for_each(|&id| reach.visit(&resolver, id));
+    reach.addressed.extend(&callable);
     reach.addressed.sort_unstable();
     reach.addressed.dedup();
 
@@ -126,7 +122,26 @@ pub fn join(units: &[Unit], owner: u64) -> Module {
         .collect();
     let ptx = writer.finish(cells.iter().map(|cell| cell.name.as_str()), &reach.addressed);
     let units = reach.order.iter().map(|id| id.unit).collect();
-    Module { ptx, kernels, cells, addressed: reach.addressed, units, dynamic_stack: reach.dynamic_stack }
+    let dynamic_stack = stack::open_ended(&resolver, &reach.order, entries.iter().map(|&(_, id)| id), &callable);
+    Module { ptx, kernels, cells, addressed: reach.addressed, units, dynamic_stack }
+}
+
+/// The functions that a pointer may lead to, whichever module or the host has made it.
+fn callable_functions(resolver: &Resolver) -> Vec<SymbolId> {
+    let mut callable = Vec::new();
+    for (id, symbol) in resolver.symbols() {
+        let names = symbol.references.iter().map(|reference| reference.name.as_str());
+        let names: Vec<&str> = match &symbol.body {
+            Body::Function { text, indirect, .. } => {
+                let pointed_to = names.filter(|name| text.definition.contains(&handle_placeholder(name)));
+                pointed_to.chain(indirect.then_some(symbol.name.as_str())).collect()
+            }
+            _ => names.collect(),
+        };
+        callable.extend(names.into_iter().filter_map(|name| resolver.resolve(id.unit, name)));
+    }
+    callable.retain(|&id| matches!(resolver.symbol(id).body, Body::Function { .. }));
+    callable
 }
 
 fn has_cell(body: &Body) -> bool {
@@ -200,7 +215,6 @@ struct Reach {
     seen: HashSet<SymbolId>,
     runtime_variables: BTreeMap<Target, &'static str>,
     addressed: Vec<SymbolId>,
-    dynamic_stack: bool,
 }
 
 impl Reach {
@@ -209,13 +223,10 @@ impl Reach {
             return;
         }
         let mut path = vec![(root, resolver.symbol(root).references.iter())];
-        let mut on_path = HashSet::from([root]);
         while let Some((id, references)) = path.last_mut() {
             let (id, body) = (*id, &resolver.symbol(*id).body);
             let Some(reference) = references.next() else {
-                self.dynamic_stack |= matches!(body, Body::Function { dynamic_stack: true, .. });
                 self.order.push(id);
-                on_path.remove(&id);
                 path.pop();
                 continue;
             };
@@ -224,12 +235,10 @@ impl Reach {
                 continue;
             };
             let symbol = resolver.symbol(target);
-            if has_cell(body) && !has_cell(&symbol.body) {
+            if has_cell(body) && matches!(symbol.body, Body::Data(_)) {
                 self.addressed.push(target);
             }
-            self.dynamic_stack |= on_path.contains(&target) && matches!(symbol.body, Body::Function { .. });
             if self.seen.insert(target) {
-                on_path.insert(target);
                 path.push((target, symbol.references.iter()));
             }
         }

@@ -60,6 +60,8 @@ pub enum Body {
         indirect: bool,
         /// It calls through a pointer or uses `alloca`, so the driver cannot size the stack.
         dynamic_stack: bool,
+        /// The bytes of its local variables.
+        frame: u32,
     },
     /// A PTX variable of which each module may have its own copy: internal read-only data, or `.shared` memory. Its
     /// initialiser may name functions and other `Data`, without cycles; anything else must be a `Variable`.

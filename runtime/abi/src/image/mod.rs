@@ -8,6 +8,7 @@ mod encoding;
 mod join;
 mod manifest;
 mod resolve;
+mod stack;
 mod text;
 
 use std::ffi::c_void;
@@ -16,7 +17,7 @@ pub use encoding::{DecodeError, decode, decode_all, encode};
 pub use join::{Cell, JoinedKernel, Missing, Module, Target, join};
 pub use manifest::{Body, Fragment, Initial, Linkage, Location, Manifest, Reference, Relocation, Symbol, Variable};
 pub use resolve::{Resolver, SymbolId, Unit};
-pub use text::{ADDRESS_TABLE, placeholder};
+pub use text::{ADDRESS_TABLE, handle_placeholder, placeholder};
 
 /// The version of the manifest's encoding, and of every record in this crate.
 pub const VERSION: u32 = 1;

@@ -8,6 +8,8 @@ use super::{Linkage, Location, Manifest, Symbol};
 #[derive(Clone, Copy, Debug)]
 pub struct Unit<'a> {
     pub manifest: &'a Manifest,
+    /// No other image of the process has had it.
+    pub serial: u32,
     /// Names the enclosing executable or shared object.
     pub owner: u64,
     /// The sorted indices of the symbols whose host counterparts the dynamic linker bound to another owner.
@@ -17,7 +19,7 @@ pub struct Unit<'a> {
 impl<'a> Unit<'a> {
     /// An image of a program that is linked statically.
     pub fn new(manifest: &'a Manifest) -> Unit<'a> {
-        Unit { manifest, owner: 0, preempted: &[] }
+        Unit { manifest, serial: 0, owner: 0, preempted: &[] }
     }
 }
 
@@ -54,6 +56,13 @@ impl<'a> Resolver<'a> {
 
     pub fn symbol(&self, id: SymbolId) -> &'a Symbol {
         &self.units[id.unit].manifest.symbols[id.index]
+    }
+
+    /// What a pointer to a function holds in device code. A function's address would not do: it is an index into a
+    /// table of one module's, and means another function in the next.
+    pub fn handle(&self, id: SymbolId) -> u64 {
+        const NO_HOST_ADDRESS: u64 = 1 << 62;
+        NO_HOST_ADDRESS | u64::from(self.units[id.unit].serial) << 32 | id.index as u64
     }
 
     /// The definition that `name` means in `unit`: its own internal one, else one that the dynamic linker has not

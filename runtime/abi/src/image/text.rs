@@ -15,9 +15,15 @@ pub fn placeholder(name: &str) -> String {
     format!("`{}`", identifier(name))
 }
 
+/// How a fragment spells a pointer to a function. Joining turns it into the number [`Resolver::handle`].
+pub fn handle_placeholder(name: &str) -> String {
+    format!("`&{}`", identifier(name))
+}
+
 /// A PTX identifier that no other name gives. It has no `$$`, and none is reserved.
 pub(super) fn identifier(name: &str) -> String {
-    let is_awkward = matches!(name, "" | "_" | "WARP_SZ" | "inlined_at" | "function_name")
+    // `ptxas` declares `A7` itself, though the manual does not say so.
+    let is_awkward = matches!(name, "" | "_" | "A7" | "WARP_SZ" | "inlined_at" | "function_name")
         || name.starts_with(|first: char| first.is_ascii_digit());
     let mut text = String::from(if is_awkward { "$_" } else { "" });
     for byte in name.bytes() {
@@ -119,10 +125,10 @@ impl<'a> Writer<'a> {
     /// A fragment of `id` with its placeholders filled in and its files renumbered.
     fn expand(&self, id: SymbolId, fragment: &str) -> String {
         let symbol = self.resolver.symbol(id);
-        let mut names = HashMap::from([(identifier(&symbol.name), self.name(id))]);
+        let mut targets = HashMap::from([(identifier(&symbol.name), id)]);
         for reference in &symbol.references {
             if let Some(target) = self.resolver.resolve(id.unit, &reference.name) {
-                names.entry(identifier(&reference.name)).or_insert(self.name(target));
+                targets.entry(identifier(&reference.name)).or_insert(target);
             }
         }
         let mut text = String::with_capacity(fragment.len());
@@ -131,7 +137,11 @@ impl<'a> Writer<'a> {
                 let _ = write!(text, "\t.loc {} {rest}", self.first_file[&id.unit] + file);
             } else {
                 for (index, piece) in line.split('`').enumerate() {
-                    text += if index % 2 == 1 { names.get(piece).copied().unwrap_or(piece) } else { piece };
+                    match (index % 2 == 1).then(|| targets.get(piece.trim_start_matches('&'))).flatten() {
+                        Some(&id) if piece.starts_with('&') => _ = write!(text, "{:#x}", self.resolver.handle(id)),
+                        Some(&id) => text += self.name(id),
+                        None => text += piece,
+                    }
                 }
             }
             text.push('\n');
