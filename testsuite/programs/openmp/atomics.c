@@ -6,6 +6,8 @@ enum { N = 100 };
 
 static int next(int *counter) { return (*counter)++; }
 
+static int mirrored(int index) { return 1 - index; }
+
 static void updates(void)
 {
     int sum = 0, flipped = 0, bits = 0, truncated = 0;
@@ -81,6 +83,9 @@ static void captures(void)
 #pragma omp atomic read acquire
     real = cells[1];
     CHECK(real * 100 + calls, 102);
+#pragma omp atomic capture
+    { cells[mirrored(1)] = cells[mirrored(1)] * 2; v = cells[mirrored(1)]; }
+    CHECK(v * 100 + cells[0], 2424);
 }
 
 static void comparisons(void)

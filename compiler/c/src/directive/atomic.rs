@@ -11,7 +11,7 @@
 use ferry_ir::AtomicOp;
 use ferry_offload::directive::{Atomic, AtomicAction, ClauseKind, Directive};
 
-use super::pattern::{mentions, operands, same, sole_statement, statements_of};
+use super::pattern::{alike, mentions, operands, sole_statement, statements_of};
 use crate::parse::{Parse, Parser};
 use crate::tree::*;
 
@@ -74,6 +74,11 @@ struct Form {
     update: Option<ExprId>,
 }
 
+/// The program promises that each mention of the target is the same object, even if it takes a call to find it.
+fn same_place(unit: &Unit, a: ExprId, b: ExprId) -> bool {
+    alike(unit, a, b, &|_| true)
+}
+
 fn expression_of(unit: &Unit, stmt: StmtId) -> Option<ExprId> {
     if let StmtKind::Expr(expr) = unit[sole_statement(unit, stmt)].kind { Some(unit.as_written(expr)) } else { None }
 }
@@ -103,14 +108,16 @@ fn form(unit: &Unit, directive: &Directive, statements: &[StmtId]) -> Option<For
         }
         _ => update_form(unit, expression_of(unit, stmt)?),
     };
-    let reads = |stmt, form: &Form| assigned_value(unit, stmt).is_some_and(|value| same(unit, value, form.target));
+    let reads =
+        |stmt, form: &Form| assigned_value(unit, stmt).is_some_and(|value| same_place(unit, value, form.target));
     match (statements, directive.says(ClauseKind::Capture)) {
         (&[only], false) if directive.says(ClauseKind::Read) => {
             Some(Form { target: assigned_value(unit, only).filter(|&value| unit.is_lvalue(value))?, update: None })
         }
         (&[only], false) if directive.says(ClauseKind::Write) => assigned_value(unit, only).and(changing(only)),
         (&[only], false) => changing(only).filter(|form| {
-            assigned_value(unit, only).is_none_or(|value| mentions(unit, value, &|part| same(unit, part, form.target)))
+            assigned_value(unit, only)
+                .is_none_or(|value| mentions(unit, value, &|part| same_place(unit, part, form.target)))
         }),
         (&[only], true) => assigned_value(unit, only)
             .map_or_else(|| changing(only).filter(|form| form.update.is_none()), |value| update_form(unit, value)),
@@ -142,7 +149,7 @@ impl Rewriter<'_, '_> {
             unit[expr].span == unit[self.target].span && operands(unit, expr) == operands(unit, self.target);
         unit.as_written(expr) == expr
             && unit.is_lvalue(expr)
-            && (same(unit, expr, self.target) || is_itself && !operands(unit, expr).is_empty())
+            && (same_place(unit, expr, self.target) || is_itself && !operands(unit, expr).is_empty())
     }
 
     fn holds_target(&self, expr: ExprId) -> bool {

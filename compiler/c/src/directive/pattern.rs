@@ -19,13 +19,18 @@ pub(super) fn mentions(unit: &Unit, expr: ExprId, test: &dyn Fn(ExprId) -> bool)
 
 /// Whether two expressions are written alike, and have no effect but to call the same math function.
 pub(super) fn same(unit: &Unit, a: ExprId, b: ExprId) -> bool {
+    alike(unit, a, b, &|function| ferry_offload::lower::is_math_function(unit.name(unit[function].name)))
+}
+
+/// Whether two expressions are written alike, and have no effect but to call functions that `may_call` accepts.
+pub(super) fn alike(unit: &Unit, a: ExprId, b: ExprId, may_call: &dyn Fn(FunctionId) -> bool) -> bool {
     use ExprKind::*;
     let [a, b] = [a, b].map(|expr| unit.as_written(expr));
     let heads_agree = match (&unit[a].kind, &unit[b].kind) {
         (Int(x), Int(y)) => x == y,
         (Float(x), Float(y)) => x == y,
         (Var(x), Var(y)) => x == y,
-        (Function(x), Function(y)) => x == y && ferry_offload::lower::is_math_function(unit.name(unit[*x].name)),
+        (Function(x), Function(y)) => x == y && may_call(*x),
         (Member { field: x, .. }, Member { field: y, .. }) => x == y,
         (ComplexPart { imaginary: x, .. }, ComplexPart { imaginary: y, .. }) => x == y,
         (Unary(x, _), Unary(y, _)) => x == y,
@@ -40,7 +45,7 @@ pub(super) fn same(unit: &Unit, a: ExprId, b: ExprId) -> bool {
     let [left, right] = [a, b].map(|expr| operands(unit, expr));
     heads_agree
         && left.len() == right.len()
-        && left.into_iter().zip(right).all(|(a, b)| grow_stack(|| same(unit, a, b)))
+        && left.into_iter().zip(right).all(|(a, b)| grow_stack(|| alike(unit, a, b, may_call)))
 }
 
 pub(super) fn operands(unit: &Unit, expr: ExprId) -> Vec<ExprId> {
