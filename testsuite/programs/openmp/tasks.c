@@ -61,6 +61,26 @@ static void loops(void)
     CHECK(starts[59] * 100 + starts[99], 3090);
 }
 
+static int tally;
+#pragma omp declare target enter(tally)
+
+static void contribute(int amount)
+{
+#pragma omp task in_reduction(+: tally)
+    tally += amount;
+}
+
+static void orphans(void)
+{
+    tally = 1;
+#pragma omp parallel num_threads(4) reduction(task, +: tally)
+    {
+        tally += 100;
+        contribute(2);
+    }
+    CHECK(tally, 409);
+}
+
 static void dependences(void)
 {
     int cells[4] = {0}, total = 0;
@@ -152,6 +172,7 @@ int main(void)
 {
     ON_BOTH(captures);
     ON_BOTH(loops);
+    ON_BOTH(orphans);
     ON_BOTH(dependences);
     events_and_target_tasks();
     cancellation();

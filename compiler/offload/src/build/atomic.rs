@@ -116,7 +116,7 @@ impl Emitter<'_> {
         self.ir().switch_to(done);
     }
 
-    fn under_lock(&mut self, pointers: usize, body: impl FnOnce(&mut Self, &[Value])) -> FuncId {
+    pub(super) fn under_lock(&mut self, pointers: usize, body: impl FnOnce(&mut Self, &[Value])) -> FuncId {
         let function = self.outline("atomic", &vec![Type::Ptr; pointers], |emitter, parameters| {
             emitter.perform(ATOMIC_ENTER, &[]);
             body(emitter, parameters);

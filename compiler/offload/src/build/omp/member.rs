@@ -28,7 +28,7 @@ impl Emitter<'_> {
         if plan.reads_and_writes_back() && (plan.shared.contains(Levels::THREAD) || directive.has(Leaf::Sections)) {
             self.barrier();
         }
-        let with_tasks = self.begin_task_reductions(directive);
+        let with_tasks = self.begin_task_reductions(directive, &copies);
         let is_cancellable = directive.has(Leaf::Parallel) && may_cancel(construct, "parallel");
         self.cancellable(Cancel::Parallel, is_cancellable, |emitter| match &construct.body {
             Body::Nest(_) => emitter.shared_loop(construct, plan, space, &copies),

@@ -6,6 +6,7 @@ mod loops;
 mod member;
 mod plan;
 pub(crate) mod sync;
+mod task_reductions;
 mod tasks;
 mod team;
 mod transform;

@@ -1,4 +1,4 @@
-//! Tasks, task groups and their reductions (OpenMP 5.2, 12.5, 12.6 and 15.4).
+//! Tasks and task groups (OpenMP 5.2, 12.5, 12.6 and 15.4).
 
 use ferry_abi::threads::{self, Cancel, TaskFlags};
 use ferry_ir::parallel::Levels;
@@ -8,8 +8,9 @@ use crate::build::Emitter;
 use crate::build::emitter::{Binding, Storage};
 use crate::build::loops::Range;
 use crate::build::omp::plan::declared_promise;
+use crate::build::omp::task_reductions::own_totals;
 use crate::build::omp::team::shared_loops;
-use crate::directive::{ClauseKind, Construct, Directive, Item, Leaf};
+use crate::directive::{ClauseKind, Construct, Directive, Leaf};
 use crate::sharing::{Private, Start, outside_uses};
 use crate::{Traits, Var};
 
@@ -29,11 +30,16 @@ struct Field {
 
 impl Emitter<'_> {
     pub fn task(&mut self, construct: &Construct) {
-        let privates = Private::all(construct, self.facts());
+        let mut privates = Private::all(construct, self.facts());
+        let is_orphan = self.context().enclosing.is_none();
+        if is_orphan {
+            privates.extend(own_totals(&construct.directive));
+        }
         let flags = self.task_flags(&construct.directive, Leaf::Task);
         self.spawn(construct, &privates, flags, &[], |emitter, privates, _| {
             let copies = emitter.privatise(construct, privates);
             emitter.cancellable(Cancel::Taskgroup, true, |emitter| emitter.block(construct));
+            emitter.hand_in_totals(&copies);
             emitter.release(&copies);
         });
     }
@@ -42,10 +48,7 @@ impl Emitter<'_> {
         let directive = &construct.directive;
         let mut privates = self.team_privates(construct);
         // Each lane needs a total of its own, which it then adds to its thread's.
-        privates.extend(directive.items(ClauseKind::InReduction).filter_map(|item| {
-            let variable = item.variable()?;
-            Some(Private { variable, item: item.clone(), start: Start::Identity, last: false, mapped: false })
-        }));
+        privates.extend(own_totals(directive));
         let space = self.space(shared_loops(construct, self.facts()));
         let total = self.total(&space.dimensions);
         self.settle_idle_counter(&space, &privates);
@@ -77,7 +80,7 @@ impl Emitter<'_> {
                 emitter.cancellable(Cancel::Taskgroup, true, |emitter| {
                     emitter.iterate(Levels::empty(), &space, range, &copies)
                 });
-                emitter.reduce(&copies, Levels::empty());
+                emitter.hand_in_totals(&copies);
                 emitter.release(&copies);
             });
         });
@@ -246,45 +249,6 @@ impl Emitter<'_> {
         construct.directive.items(ClauseKind::TaskReduction).for_each(|item| self.add_task_reduction(item));
         self.block(construct);
         self.perform(threads::TASKGROUP_END, &[]);
-    }
-
-    /// For `reduction(task, …)`: lets the member's tasks add to its copies. Says whether it began a task group.
-    pub fn begin_task_reductions(&mut self, directive: &Directive) -> bool {
-        let clauses = || directive.all(ClauseKind::Reduction).filter(|clause| clause.has("task"));
-        let has_any = clauses().next().is_some();
-        if has_any {
-            self.perform(threads::TASKGROUP_BEGIN, &[]);
-            clauses().flat_map(|clause| &clause.items).for_each(|item| self.add_task_reduction(item));
-        }
-        has_any
-    }
-
-    fn add_task_reduction(&mut self, item: &Item) {
-        let run = self.locate(item).run;
-        let bytes = self.span_of(&run);
-        let (_, size, count) = self.elements(item, bytes);
-        let initialiser =
-            self.outline("identity", &[Type::Ptr; 2], |emitter, pair| emitter.initialise(item, pair[0], pair[1]));
-        let combiner = self.combiner(item);
-        let arguments =
-            [run.start, self.i64(size), count, self.function_address(initialiser), self.function_address(combiner)];
-        self.perform(threads::TASK_REDUCTION_ADD, &arguments);
-    }
-
-    /// Lets each item stand for the running thread's copy in the task group that reduces it.
-    pub fn join_task_reductions<'a>(&mut self, items: impl Iterator<Item = &'a Item>) {
-        for item in items {
-            let Some(variable) = item.variable() else { continue };
-            let located = self.locate(item);
-            let copy = self.ask(threads::TASK_REDUCTION_FIND, &[located.run.start]);
-            let back = self.distance(located.run.start, located.base);
-            let base = self.ir().ptr_add(copy, back);
-            if item.indirections() == 0 {
-                self.bind(variable, base, Binding { team_shared: false, storage: Storage::Elsewhere });
-            } else {
-                self.bind_value(variable, base, Binding::PRIVATE);
-            }
-        }
     }
 }
 
