@@ -21,6 +21,8 @@ pub(crate) struct Private {
 pub(crate) enum Start {
     Undefined,
     Original,
+    /// The same, and a member that changes its copy of the scalar gives the original that value at the end.
+    Borrowed,
     /// The identity of the item's reducer, with which it is combined into the original at the end.
     Identity,
     /// The original, plus this step (or 1) for each earlier iteration.
@@ -108,7 +110,8 @@ pub(crate) fn outside_uses(construct: &Construct, privates: &[Private], facts: &
         let item = &private.item;
         let is_member = item.indirections() == 0 && !facts.shape_of(private.variable).is_array() && !item.is_whole();
         if private.start != Start::Undefined || private.last || is_member {
-            let written = (private.last || private.is_reduction()) && item.indirections() == 0;
+            let written = (private.last || matches!(private.start, Start::Identity | Start::Borrowed))
+                && item.indirections() == 0;
             uses.add(private.variable, item.span, written);
         }
         uses.add_lengths(private.variable, item.span, facts);

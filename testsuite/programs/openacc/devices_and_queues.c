@@ -36,7 +36,7 @@ static void queues(void)
 #pragma acc kernels async(2)
     {
         int twice = 2;
-        for (int step = 0; step < 3; step++) {
+        for (int step = 0; step < 3; step++) { // remark: the host runs it
             for (int i = 0; i < N; i++)
                 b[i] = a[N - 1 - i] + step;
             for (int i = 0; i < N; i++)

@@ -97,6 +97,28 @@ static void state_of_gangs(void)
     CHECK(start[1], 20);
 }
 
+static void scalars_that_only_look_private(int key)
+{
+    int a[N * M] = {0}, found = -1;
+    float where = -1;
+#pragma acc parallel loop copy(found, where)
+    for (int i = 0; i < N * M; i++)
+        if (i == key) {
+            where = found = i;
+            a[found] = where;
+        }
+    CHECK(found + where + a[key], 3 * key);
+
+#pragma acc parallel num_gangs(2)
+    {
+        int t, *alias = &t;
+#pragma acc loop gang
+        for (int i = 0; i < N; i++)
+            t = i, a[i] = t + *alias;
+    }
+    CHECK(a[N - 1], 2 * N - 2);
+}
+
 #pragma acc routine vector
 static int row_sum(const int *row)
 {
@@ -158,6 +180,7 @@ int main(void)
     shapes(3);
     sizes_on_loops(5);
     state_of_gangs();
+    scalars_that_only_look_private(100);
     routines();
     return failures != 0;
 }

@@ -127,7 +127,10 @@ impl Parser<'_> {
     /// Splits a block at its `section` directives.
     fn sections(&mut self, block: StmtId) -> Vec<ferry_offload::Stmt> {
         let items = statements_of(&self.unit, block);
-        let is_divider = |item: &StmtId| matches!(&self.unit[*item].kind, StmtKind::Directive(construct) if construct.directive.has(Leaf::Section));
+        let is_divider = |item: &StmtId| match &self.unit[*item].kind {
+            StmtKind::Directive(construct) => construct.directive.has(Leaf::Section),
+            _ => false,
+        };
         let sections: Vec<Box<[StmtId]>> =
             items.split(is_divider).filter(|items| !items.is_empty()).map(Into::into).collect();
         let span = self.unit[block].span;

@@ -84,7 +84,9 @@ impl Emitter<'_> {
         };
         let copy = Copy { private: private.clone(), original, storage, home };
         match private.start {
-            Start::Original | Start::Linear(_) => self.ir().copy(storage.start, original, bytes, align),
+            Start::Original | Start::Borrowed | Start::Linear(_) => {
+                self.ir().copy(storage.start, original, bytes, align)
+            }
             Start::Identity => self.set_to_identity(&copy),
             Start::Undefined => {}
         }

@@ -59,7 +59,9 @@ class Region:
             return self.pick(["row[1]", "row[c & 3]"])
         if len(self.counters) > 1 and self.chance.random() < 0.4:
             i, j = self.counters[:2]
-            return self.pick([f"g[{j}][{i}]", f"g[{i} + 1][{j}]", f"g[{i}][{j} + 2]"]) if self.dares() else f"g[{i}][{j}]"
+            return (
+                self.pick([f"g[{j}][{i}]", f"g[{i} + 1][{j}]", f"g[{i}][{j} + 2]"]) if self.dares() else f"g[{i}][{j}]"
+            )
         return f"{self.pick('pqqr')}[{self.subscript()}]"
 
     def operand(self) -> str:

@@ -1,12 +1,14 @@
 //! OpenACC's `loop` construct: its fork, and the copies that its iterations get.
 
 use ferry_ir::parallel::{Family, LanePromise, Levels};
+use ferry_ir::{Cast, Condition, Type, Value};
 
 use super::levels::{Verdict, below, why_in_order};
 use crate::build::Emitter;
 use crate::build::emitter::Storage;
 use crate::build::loops::Space;
 use crate::build::outline::{Members, Sizes};
+use crate::build::private::Copy;
 use crate::directive::{ClauseKind, Construct, Leaf, Nest, Reducer};
 use crate::sharing::{Private, Start, outside_uses};
 use crate::{Role, Shape, Traits, Uses};
@@ -53,12 +55,33 @@ impl Emitter<'_> {
         space: Option<Space>,
     ) {
         let copies = self.privatise(construct, privates);
+        let borrowed = copies.iter().filter(|copy| copy.private.start == Start::Borrowed);
+        let borrowed: Vec<_> = borrowed.map(|copy| (copy, self.read_bits(copy))).collect();
         match space {
             Some(space) => self.iterate(levels, &space, None, &copies),
             None => self.block(construct),
         }
+        for (copy, before) in borrowed {
+            let after = self.read_bits(copy);
+            let has_changed = self.ir().compare(Condition::Ne, before, after);
+            self.when(has_changed, |emitter| {
+                let ty = emitter.facts().shape_of(copy.private.variable).word().unwrap_or(Type::I64);
+                let value = emitter.read(copy.private.variable, ty);
+                emitter.ir().store(copy.original, value);
+            });
+        }
         self.reduce(&copies, forked);
         self.release(&copies);
+    }
+
+    /// The value of a copy that fits a word, in a type where equal bits compare equal.
+    fn read_bits(&mut self, copy: &Copy) -> Value {
+        let ty = self.facts().shape_of(copy.private.variable).word().unwrap_or(Type::I64);
+        let value = self.read(copy.private.variable, ty);
+        match Type::int_of_bytes(ty.bytes().into()).filter(|_| ty.is_float()) {
+            Some(bits) => self.ir().cast(Cast::Bits, value, bits),
+            None => value,
+        }
     }
 
     /// Independent iterations may run in any order, so neighbouring lanes get the dimension that is contiguous.
@@ -126,7 +149,16 @@ impl Emitter<'_> {
 
     pub fn loop_privates(&mut self, construct: &Construct, levels: Levels) -> Vec<Private> {
         let mut privates = Private::all(construct, self.facts());
-        let inferred = if levels.is_empty() { Vec::new() } else { self.inferred_privates(construct, &privates) };
+        let mut inferred = if levels.is_empty() { Vec::new() } else { self.inferred_privates(construct, &privates) };
+        if let (Some(nest), Levels::TEAM) = (construct.nest(), levels) {
+            // A gang runs its iterations in order, so it may well reach a variable of its own through a pointer.
+            inferred.retain(|private| {
+                let is_own = self.binding(private.variable).is_some_and(|binding| binding.storage == Storage::Own);
+                !is_own
+                    || construct.directive.is_compute()
+                    || !self.facts().has_other_way_to(nest.statement, private.variable)
+            });
+        }
         privates.retain(|private| private.start != Start::Original);
         if levels.is_empty() {
             privates.retain(|private| !construct.is_plain_counter(private.variable));
@@ -153,9 +185,11 @@ impl Emitter<'_> {
             }
             let mut private = Private::whole(variable, Start::Undefined, used.span, facts);
             match facts.role(nest.loops[0].body, variable) {
-                Role::Temporary { always } => {
-                    private.last = always && self.language.is_read_after(nest.statement, variable)
-                }
+                Role::Temporary { .. } if !self.language.is_read_after(nest.statement, variable) => {}
+                Role::Temporary { always: true } => private.last = true,
+                // Perhaps one iteration alone sets it, which is no race.
+                Role::Temporary { .. } if facts.shape_of(variable).word().is_some() => private.start = Start::Borrowed,
+                Role::Temporary { .. } => {}
                 Role::Accumulator(operator) => {
                     (private.start, private.item.reducer) = (Start::Identity, Some(Reducer::Operator(operator)));
                     let reduces_it = |inner: &Construct| {

@@ -203,7 +203,9 @@ impl Emitter<'_> {
             match inferred.iter().find(|private| private.variable == variable).cloned() {
                 Some(private) if is_mapped || private.mapped => privates.push(private),
                 // The region's copy is lost at its end.
-                Some(private) if !private.is_reduction() => privates.push(Private { last: false, ..private }),
+                Some(private) if !private.is_reduction() => {
+                    privates.push(Private { start: Start::Undefined, last: false, ..private })
+                }
                 None if !is_mapped && self.facts().role(nest.loops[0].body, variable) == Role::Carried => return None,
                 _ => {}
             }

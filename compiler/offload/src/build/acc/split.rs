@@ -60,8 +60,7 @@ impl Emitter<'_> {
         for part in self.facts().parts(statement)? {
             let (stmt, step) = match part {
                 Part::Declaration(stmt)
-                    if !region.directive.says(ClauseKind::Async)
-                        && self.host_can_evaluate(region, &self.facts().uses(Code::Stmt(stmt)), counters) =>
+                    if self.host_can_evaluate(region, &self.facts().uses(Code::Stmt(stmt)), counters) =>
                 {
                     steps.push(Step::Declare(stmt));
                     continue;
@@ -84,7 +83,19 @@ impl Emitter<'_> {
         // Each launch has its own copy of a pointer.
         let is_pointer = |variable| matches!(self.facts().shape_of(variable), Shape::Pointer(_));
         let moves_pointer = steps.iter().flat_map(Step::launches).flat_map(Launch::written).any(is_pointer);
-        (!moves_pointer).then_some(steps)
+        let outlives_frame = |launch| region.directive.says(ClauseKind::Async) && self.maps_local(region, launch);
+        (!moves_pointer && !steps.iter().flat_map(Step::launches).any(outlives_frame)).then_some(steps)
+    }
+
+    /// Whether a launch needs the host's memory for a variable that is declared in the region.
+    fn maps_local(&self, region: &Construct, launch: &Launch) -> bool {
+        let facts = self.facts();
+        launch.construct.outer_uses.variables.iter().any(|(&variable, used)| {
+            let is_by_value = !used.written
+                && facts.shape_of(variable).word().is_some()
+                && !facts.has(variable, Traits::ADDRESS_TAKEN);
+            !is_by_value && !region.body_uses.variables.contains_key(&variable)
+        })
     }
 
     fn host_can_evaluate(&self, region: &Construct, uses: &Uses, counters: &[Var]) -> bool {
