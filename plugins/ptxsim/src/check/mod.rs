@@ -26,7 +26,7 @@ use order::{BlockOrder, GridOrder};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use shadow::MAX_SITE;
-use unwritten::Taints;
+use unwritten::{Relayed, Taints};
 
 /// An instruction with a source line, by its module's id.
 pub type Site = (u32, Pc);
@@ -46,6 +46,7 @@ pub struct Checker<'a> {
     shared: Option<Shadow>,
     order: BlockOrder<'a>,
     taints: Vec<Taints>,
+    relayed: Relayed,
     site_numbers: FxHashMap<Site, u32>,
 }
 
@@ -100,6 +101,7 @@ impl<'a> Checker<'a> {
                 .then(|| Shadow::borrow(shared_bytes).expect("no address space for a shadow of shared memory")),
             order: BlockOrder::new(&launch.ledger.order, launch.threads().div_ceil(32) as usize),
             taints: (0..launch.threads().div_ceil(32)).map(|_| Taints::default()).collect(),
+            relayed: Relayed::default(),
             site_numbers: FxHashMap::default(),
         })
     }
@@ -107,6 +109,7 @@ impl<'a> Checker<'a> {
     pub fn start_block(&mut self, index: u64) {
         self.order.start(index);
         self.taints.iter_mut().for_each(Taints::clear);
+        self.relayed.clear();
         if let Some(shared) = &self.shared {
             self.launch.shared_ranges().for_each(|(_, range)| shared.mark(range.start, range.len(), false));
         }
@@ -125,23 +128,16 @@ impl<'a> Checker<'a> {
     /// Call this before the instruction runs on `active`, which are the lanes of `path` that its guard leaves.
     pub fn step(&mut self, warp: &Warp, effect: &Effect, at: (u32, Site), path: Mask, active: Mask) -> Outcome {
         let (index, (frame, site)) = (warp.index as usize, at);
-        let mut taints = std::mem::take(&mut self.taints[index]);
-        let outcome = (|| {
-            let mut values = taints.in_frame(frame, site);
-            values
-                .step(&warp.registers, effect, path, active)
-                .map_err(|found| report::unwritten(self.launch, found))?;
-            match &effect.flow {
-                _ if active == 0 => {}
-                Flow::Fence => self.order.fence(index, active),
-                Flow::Collective => self.order.meet(index),
-                Flow::Transfer(transfer) => self.transfer(warp, effect, transfer, &mut values, site, active)?,
-                _ => {}
-            }
-            Ok(())
-        })();
-        self.taints[index] = taints;
-        outcome
+        let mut values = self.taints[index].in_frame(&mut self.relayed, frame, site);
+        values.step(&warp.registers, effect, path, active).map_err(|found| report::unwritten(self.launch, found))?;
+        match &effect.flow {
+            _ if active == 0 => {}
+            Flow::Fence => self.order.fence(index, active),
+            Flow::Collective => self.order.meet(index),
+            Flow::Transfer(transfer) => self.transfer(warp, effect, transfer, at, active)?,
+            _ => {}
+        }
+        Ok(())
     }
 
     /// Call this after a memory instruction has run: only then is it known which releases it may have seen.
@@ -156,8 +152,7 @@ impl<'a> Checker<'a> {
         warp: &Warp,
         effect: &Effect,
         transfer: &Transfer,
-        values: &mut unwritten::Values,
-        site: Site,
+        (frame, site): (u32, Site),
         active: Mask,
     ) -> Outcome {
         let Address::Memory(space @ (Space::Generic | Space::Global | Space::Const | Space::Shared), row, offset) =
@@ -182,6 +177,7 @@ impl<'a> Checker<'a> {
             }
             let reach = Reach::new((shadow, base), addresses, offset.wrapping_sub(start), active);
             if reach.mask != 0 {
+                let mut values = self.taints[warp.index as usize].in_frame(&mut self.relayed, frame, site);
                 values.transfer(effect, transfer, &reach).map_err(|found| report::unwritten(self.launch, found))?;
                 races::check(&self.order, warp, effect, transfer, &reach, number)
                     .map_err(|race| report::race(self.launch, reach.address(race.lane), &race))?;

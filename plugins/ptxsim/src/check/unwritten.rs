@@ -7,6 +7,8 @@
 use super::{Effect, Flow, Reach, Site, Transfer};
 use crate::exec::access::{Address, Direction};
 use crate::exec::{Mask, Registers, Slot, lanes};
+use crate::memory::SHARED;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -51,8 +53,13 @@ struct Register {
 #[derive(Default)]
 pub struct Taints(Vec<Register>);
 
+/// Where the unwritten values that were copied to a block's shared memory came from, by their address there. The compiler
+/// hands values from one thread to the others that way, and a report should name the program's own variable.
+pub type Relayed = FxHashMap<u64, Origin>;
+
 /// The taints as one instruction sees them.
 pub struct Values<'a> {
+    relayed: &'a mut Relayed,
     registers: &'a mut Vec<Register>,
     frame: u32,
     site: Site,
@@ -67,8 +74,8 @@ impl Taints {
         self.0.clear();
     }
 
-    pub fn in_frame(&mut self, frame: u32, site: Site) -> Values<'_> {
-        Values { registers: &mut self.0, frame, site }
+    pub fn in_frame<'a>(&'a mut self, relayed: &'a mut Relayed, frame: u32, site: Site) -> Values<'a> {
+        Values { relayed, registers: &mut self.0, frame, site }
     }
 }
 
@@ -144,7 +151,8 @@ impl Values<'_> {
                 Direction::Read if lanes(reach.representatives).all(|lane| unwritten(lane) == 0) => {}
                 Direction::Read => {
                     for (lane, bits) in lanes(reach.mask).map(|lane| (lane, unwritten(lane))).filter(|it| it.1 != 0) {
-                        let taint = Taint { state: State::Copied(bits), partial: bits != all, origin: origin(lane) };
+                        let origin = self.relayed.get(&origin(lane).address).copied().unwrap_or(origin(lane));
+                        let taint = Taint { state: State::Copied(bits), partial: bits != all, origin };
                         self.set(effect.destinations[element], lane, taint);
                     }
                 }
@@ -158,6 +166,9 @@ impl Values<'_> {
                             Some(Taint { state: State::Copied(bits), .. }) if !transfer.access.ordered => bits & all,
                             _ => 0,
                         };
+                        if let Some(taint) = source.filter(|_| reach.base == SHARED) {
+                            self.relayed.insert(origin(lane).address, taint.origin);
+                        }
                         if new != old {
                             reach.shadow.set_unwritten(reach.offset(lane) + start, bytes, new);
                         }
