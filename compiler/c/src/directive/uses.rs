@@ -34,11 +34,10 @@ pub(super) fn is_self_contained(unit: &Unit, code: Node) -> bool {
 }
 
 pub(super) fn reaches_directive(unit: &Unit, code: Node, test: &dyn Fn(&Directive) -> bool) -> bool {
-    reaches(
-        unit,
-        code,
-        &|node| matches!(node, Node::Stmt(stmt) if matches!(&unit[stmt].kind, StmtKind::Directive(it) if test(&it.directive))),
-    )
+    reaches(unit, code, &|node| {
+        let Node::Stmt(stmt) = node else { return false };
+        matches!(&unit[stmt].kind, StmtKind::Directive(construct) if test(&construct.directive))
+    })
 }
 
 /// Whether any node of the code, or of the functions in this file that it may call by name, passes the test.

@@ -90,6 +90,16 @@ impl Emitter<'_> {
     pub fn team_privates(&mut self, construct: &Construct) -> Vec<Private> {
         let directive = &construct.directive;
         let mut privates = Private::all(construct, self.facts());
+        if directive.leaves == [Leaf::Target] {
+            // The launch's own copy does not come from the allocator that the program names.
+            for item in directive.items(ClauseKind::Firstprivate) {
+                let is_allocated = directive.items(ClauseKind::Allocate).any(|other| other.root == item.root);
+                let variable = item.variable().filter(|_| is_allocated);
+                privates.extend(
+                    variable.map(|variable| Private::whole(variable, Start::Original, item.span, self.facts())),
+                );
+            }
+        }
         let carried = carried_variables(construct);
         for private in privates.iter_mut().filter(|private| carried.contains(&private.variable)) {
             (private.start, private.last) = (Start::Original, true);
