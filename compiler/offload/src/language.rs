@@ -171,6 +171,13 @@ pub enum Role {
     Carried,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct MovedAccess {
+    pub span: Span,
+    /// It moves to the next element when the variable grows by one.
+    pub is_contiguous: bool,
+}
+
 /// One statement of a block.
 #[derive(Clone, Debug)]
 pub enum Part {
@@ -211,8 +218,8 @@ pub trait Facts {
     fn has_other_way_to(&self, nest: Stmt, variable: Var) -> bool;
     /// The statements that run one after the other, or `None` if a jump or a scope's end ties them together.
     fn parts(&self, stmt: Stmt) -> Option<Vec<Part>>;
-    /// How many subscripts in `body` move by one element when the variable moves by one.
-    fn contiguous_accesses(&self, body: Stmt, variable: Var) -> usize;
+    /// The subscripts in `body` that move in step with the variable.
+    fn accesses_moved_by(&self, body: Stmt, variable: Var) -> Vec<MovedAccess>;
 
     fn shape_of(&self, variable: Var) -> Shape {
         self.shape(self.variable(variable).ty)

@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 use ferry_ir::Type as Scalar;
 use ferry_offload::directive::Directive;
-use ferry_offload::{Code, Expr, Facts, Part, Role, Shape, Stmt, Traits, Ty, Uses, Var, Variable};
+use ferry_offload::{Code, Expr, Facts, MovedAccess, Part, Role, Shape, Stmt, Traits, Ty, Uses, Var, Variable};
 
 use super::{flow, pattern, uses};
 use crate::tree::{ExprId, Node, StmtId, Storage, Unit, VarId};
@@ -150,8 +150,8 @@ impl Facts for Unit {
         pattern::parts(self, stmt.into())
     }
 
-    fn contiguous_accesses(&self, body: Stmt, variable: Var) -> usize {
-        pattern::contiguous_accesses(self, body.into(), variable.into())
+    fn accesses_moved_by(&self, body: Stmt, variable: Var) -> Vec<MovedAccess> {
+        pattern::accesses_moved_by(self, body.into(), variable.into())
     }
 
     fn is_self_contained(&self, code: Code) -> bool {

@@ -2,7 +2,7 @@
 
 use std::mem::discriminant;
 
-use ferry_offload::Part;
+use ferry_offload::{MovedAccess, Part};
 
 use crate::grow_stack;
 use crate::tree::*;
@@ -109,24 +109,27 @@ pub(super) fn parts(unit: &Unit, stmt: StmtId) -> Option<Vec<Part>> {
     (!has_jumps(unit, stmt)).then_some(parts)
 }
 
-pub(super) fn contiguous_accesses(unit: &Unit, body: StmtId, variable: VarId) -> usize {
-    fn is_term(unit: &Unit, sum: ExprId, variable: VarId) -> bool {
+pub(super) fn accesses_moved_by(unit: &Unit, body: StmtId, variable: VarId) -> Vec<MovedAccess> {
+    /// Whether the variable is a term of the sum, or with `scaled`, a factor of one.
+    fn moves(unit: &Unit, sum: ExprId, variable: VarId, scaled: bool) -> bool {
         match unit[unit.as_written(sum)].kind {
-            ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub, a, b) => {
-                [a, b].into_iter().any(|side| grow_stack(|| is_term(unit, side, variable)))
+            ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul), a, b) if scaled || op != BinaryOp::Mul => {
+                [a, b].into_iter().any(|side| grow_stack(|| moves(unit, side, variable, scaled)))
             }
             _ => unit.as_variable(sum) == Some(variable),
         }
     }
-    let mut count = 0;
+    let mut accesses = Vec::new();
     unit.walk(Node::Stmt(body), |node| {
         if let Node::Expr(expr) = node
             && let ExprKind::Index { index, .. } = unit[expr].kind
+            && moves(unit, index, variable, true)
         {
             let is_row = unit.types.is_array(unit[expr].ty) || unit.types.is_pointer(unit[expr].ty);
-            count += usize::from(!is_row && is_term(unit, index, variable));
+            let is_contiguous = !is_row && moves(unit, index, variable, false);
+            accesses.push(MovedAccess { span: unit[expr].span, is_contiguous });
         }
         true
     });
-    count
+    accesses
 }

@@ -234,6 +234,20 @@ impl Emitter<'_> {
         }
     }
 
+    /// Points out the accesses that will not coalesce when neighbouring lanes differ in loop number `on_lanes`.
+    pub fn remark_on_strides(&mut self, loops: &[NestedLoop], on_lanes: usize) {
+        if !self.language.state().remarks {
+            return;
+        }
+        let variable = loops[on_lanes].header.variable;
+        let name = self.facts().name(variable);
+        let accesses = self.facts().accesses_moved_by(loops[loops.len() - 1].body, variable);
+        for access in accesses.iter().filter(|access| !access.is_contiguous) {
+            let problem = format!("this access will not coalesce: neighbouring lanes differ in '{name}'");
+            self.remark(access.span, format!("{problem}; give the lanes to the loop of its last subscript"));
+        }
+    }
+
     /// The source's code for one iteration.
     pub fn iteration(&mut self, space: &Space, values: &[Value]) {
         space.dimensions.iter().zip(values).for_each(|(dimension, &value)| self.set_variable(dimension, value));

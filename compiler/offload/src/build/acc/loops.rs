@@ -9,7 +9,7 @@ use crate::build::emitter::Storage;
 use crate::build::loops::Space;
 use crate::build::outline::{Members, Sizes};
 use crate::build::private::Copy;
-use crate::directive::{ClauseKind, Construct, Leaf, Nest, Reducer};
+use crate::directive::{ClauseKind, Construct, Leaf, Nest, NestedLoop, Reducer};
 use crate::sharing::{Private, Start, outside_uses};
 use crate::{Role, Shape, Traits, Uses};
 
@@ -87,11 +87,16 @@ impl Emitter<'_> {
     /// Independent iterations may run in any order, so neighbouring lanes get the dimension that is contiguous.
     pub fn acc_space<'a>(&mut self, nest: &'a Nest) -> Space<'a> {
         let mut space = self.space(nest.rectangular(usize::MAX));
-        let body = space.loops[space.loops.len() - 1].body;
-        let score = |index: &usize| self.facts().contiguous_accesses(body, space.dimensions[*index].variable);
-        let best = (0..space.dimensions.len()).max_by_key(score).unwrap_or(0);
-        space.dimensions[best..].rotate_left(1);
+        space.dimensions[self.most_contiguous(space.loops)..].rotate_left(1);
         space
+    }
+
+    fn most_contiguous(&self, loops: &[NestedLoop]) -> usize {
+        let score = |index: &usize| {
+            let accesses = self.facts().accesses_moved_by(loops[loops.len() - 1].body, loops[*index].header.variable);
+            accesses.iter().filter(|access| access.is_contiguous).count()
+        };
+        (0..loops.len()).max_by_key(score).unwrap_or(0)
     }
 
     pub fn remark_on_levels(&mut self, construct: &Construct, levels: Levels, privates: &[Private]) {
@@ -117,6 +122,9 @@ impl Emitter<'_> {
         };
         let shared = if levels.is_empty() { &[] } else { nest.rectangular(usize::MAX) };
         self.remark_on_loops(nest, shared, &text, privates);
+        if levels.contains(Levels::LANE) {
+            self.remark_on_strides(shared, self.most_contiguous(shared));
+        }
     }
 
     fn check_orphan(&self, construct: &Construct, taken: Levels) {

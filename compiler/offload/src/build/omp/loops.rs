@@ -95,6 +95,9 @@ impl Emitter<'_> {
         if let Some(nest) = construct.nest() {
             self.remark_on_loops(nest, shared, &text, &plan.privates);
         }
+        if self.context().region.is_some() && !shared.is_empty() && plan.lanes != Lanes::None {
+            self.remark_on_strides(shared, shared.len() - 1);
+        }
     }
 
     /// Runs `body` on whichever member of `levels` gets the one iteration of a loop.
