@@ -113,7 +113,9 @@ pub(super) fn accesses_moved_by(unit: &Unit, body: StmtId, variable: VarId) -> V
     /// Whether the variable is a term of the sum, or with `scaled`, a factor of one.
     fn moves(unit: &Unit, sum: ExprId, variable: VarId, scaled: bool) -> bool {
         match unit[unit.as_written(sum)].kind {
-            ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul), a, b) if scaled || op != BinaryOp::Mul => {
+            ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul), a, b)
+                if scaled || op != BinaryOp::Mul =>
+            {
                 [a, b].into_iter().any(|side| grow_stack(|| moves(unit, side, variable, scaled)))
             }
             _ => unit.as_variable(sum) == Some(variable),

@@ -6,6 +6,7 @@ use ferry_offload::lower::is_math_function;
 use ferry_source::Span;
 use rustc_hash::FxHashSet;
 
+use crate::check::library;
 use crate::grow_stack;
 use crate::tree::*;
 use crate::types::Type;
@@ -34,9 +35,16 @@ pub(super) fn is_self_contained(unit: &Unit, code: Node) -> bool {
 }
 
 pub(super) fn reaches_directive(unit: &Unit, code: Node, test: &dyn Fn(&Directive) -> bool) -> bool {
-    reaches(unit, code, &|node| {
-        let Node::Stmt(stmt) = node else { return false };
-        matches!(&unit[stmt].kind, StmtKind::Directive(construct) if test(&construct.directive))
+    let is_free_of_directives = |function: FunctionId| {
+        let name = unit.name(unit[function].name);
+        is_known(unit, function) || library::is_known(name) || name.starts_with("omp_") || name.starts_with("__")
+    };
+    reaches(unit, code, &|node| match node {
+        Node::Stmt(stmt) => matches!(&unit[stmt].kind, StmtKind::Directive(construct) if test(&construct.directive)),
+        // A function that cannot be seen may hold any directive.
+        Node::Expr(expr) => {
+            matches!(unit[expr].kind, ExprKind::Call { callee, .. } if !unit.as_function(callee).is_some_and(is_free_of_directives))
+        }
     })
 }
 

@@ -191,7 +191,7 @@ fn carried_variables(construct: &Construct) -> Vec<Var> {
     items.filter_map(Item::variable).filter(|&variable| !is_counter(variable)).collect()
 }
 
-/// Whether the construct's loop, or a function that it calls, has a directive that passes the test.
+/// Whether the construct's loop, or a function that it calls, may have a directive that passes the test.
 fn reaches(construct: &Construct, facts: &dyn Facts, test: &dyn Fn(&Directive) -> bool) -> bool {
     construct.nest().is_some_and(|nest| facts.reaches_directive(Code::Stmt(nest.statement), test))
 }
