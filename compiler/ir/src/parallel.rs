@@ -12,7 +12,7 @@
 //!                                          reduce team|thread|lane shared, &mine
 //! ```
 
-use crate::{FuncId, Loc, Type};
+use crate::{BinaryOp, FuncId, Loc, Type};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -120,6 +120,27 @@ pub enum ReduceOp {
     UMax,
     FMin,
     FMax,
+}
+
+impl ReduceOp {
+    /// The operation that combines two partial results.
+    pub fn step(self, ty: Type) -> BinaryOp {
+        match self {
+            ReduceOp::Add if ty.is_float() => BinaryOp::FAdd,
+            ReduceOp::Mul if ty.is_float() => BinaryOp::FMul,
+            ReduceOp::Add => BinaryOp::Add,
+            ReduceOp::Mul => BinaryOp::Mul,
+            ReduceOp::And => BinaryOp::And,
+            ReduceOp::Or => BinaryOp::Or,
+            ReduceOp::Xor => BinaryOp::Xor,
+            ReduceOp::SMin => BinaryOp::SMin,
+            ReduceOp::SMax => BinaryOp::SMax,
+            ReduceOp::UMin => BinaryOp::UMin,
+            ReduceOp::UMax => BinaryOp::UMax,
+            ReduceOp::FMin => BinaryOp::FMin,
+            ReduceOp::FMax => BinaryOp::FMax,
+        }
+    }
 }
 
 /// A compute region. A device runs it as this fork, with the sizes and the body's arguments that the launch gives,

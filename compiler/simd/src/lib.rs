@@ -18,7 +18,6 @@ mod one_lane;
 mod plain;
 mod plan;
 mod prepare;
-mod reduction;
 mod rows;
 mod shape;
 mod streams;

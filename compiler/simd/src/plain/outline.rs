@@ -88,7 +88,7 @@ pub fn outline(source: &Body, regular: &Regular, fuses: bool) -> (Body, Vec<Valu
     for (index, &role) in reductions() {
         let Role::Reduction(op) = role else { continue };
         let total = builder.value(Op::LaneReduce(op), &[next[index]], builder.ty(next[index]));
-        let total = builder.binary(crate::reduction::step(op, builder.ty(total)), firsts[index], total);
+        let total = builder.binary(op.step(builder.ty(total)), firsts[index], total);
         let place = builder.offset(results, 8 * index as u64);
         builder.store(place, total);
     }

@@ -165,7 +165,7 @@ impl Job<'_> {
 
     fn combine(&self, b: &mut Builder, left: &[Value], right: &[Value]) -> Values {
         if let Some((op, ty)) = self.plain() {
-            return [b.binary(binary_op(op, ty), left[0], right[0])].as_slice().into();
+            return [b.binary(op.step(ty), left[0], right[0])].as_slice().into();
         }
         let [into, from] = [left, right].map(|pieces| {
             let slot = b.slot(self.reduce.element_size, self.reduce.element_align);
@@ -192,23 +192,5 @@ impl Job<'_> {
             let address = b.offset(address, index * bytes);
             b.effect(Op::Store(Access { alias_class, ..Access::aligned(bytes as u32) }), &[address, piece]);
         }
-    }
-}
-
-fn binary_op(op: ReduceOp, ty: Type) -> BinaryOp {
-    match op {
-        ReduceOp::Add if ty.is_float() => BinaryOp::FAdd,
-        ReduceOp::Mul if ty.is_float() => BinaryOp::FMul,
-        ReduceOp::Add => BinaryOp::Add,
-        ReduceOp::Mul => BinaryOp::Mul,
-        ReduceOp::And => BinaryOp::And,
-        ReduceOp::Or => BinaryOp::Or,
-        ReduceOp::Xor => BinaryOp::Xor,
-        ReduceOp::SMin => BinaryOp::SMin,
-        ReduceOp::SMax => BinaryOp::SMax,
-        ReduceOp::UMin => BinaryOp::UMin,
-        ReduceOp::UMax => BinaryOp::UMax,
-        ReduceOp::FMin => BinaryOp::FMin,
-        ReduceOp::FMax => BinaryOp::FMax,
     }
 }

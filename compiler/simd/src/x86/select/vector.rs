@@ -147,7 +147,7 @@ impl Selector<'_> {
             let test = self.any(value);
             return self.flag(test);
         }
-        let (op, element) = (crate::reduction::step(op, ty), width(ty));
+        let (op, element) = (op.step(ty), width(ty));
         let mut parts = self.vector(value);
         while parts.len() > 1 {
             parts = parts.chunks(2).map(|pair| self.binary(op, element, pair[0], pair[1])).collect();
