@@ -2,14 +2,14 @@
 
 use crate::device_library::module_defining;
 use crate::failure::{self, Failure, Result};
-use crate::messages::report;
+use crate::messages::{OFFLOAD, report};
 use crate::options::{Goal, Options, Stage};
 use ferry_abi::image::{self, Unit};
 use ferry_ir::Module;
 use ferry_offload::lower::{self, DeviceCode};
 use ferry_opt::Target;
 use ferry_preprocessor::Preprocessed;
-use ferry_source::Diagnostics;
+use ferry_source::{Diagnostics, Place};
 
 /// Returns the object, or the text of the stage that the goal names.
 pub fn compile(unit: Preprocessed, options: &Options, diagnostics: &Diagnostics) -> Result<Vec<u8>> {
@@ -27,7 +27,11 @@ pub fn compile_module(mut module: Module, options: &Options, diagnostics: &Diagn
     let device = (!options.families.host_only).then(|| device_code(&module, options, diagnostics)).transpose()?;
     if options.goal == Goal::Emit(Stage::Ptx) {
         let units: Vec<Unit> = device.iter().flat_map(|device| &device.manifest).map(Unit::new).collect();
-        return Ok(image::join(&units, 0).ptx.into_bytes());
+        let joined = image::join(&units, 0);
+        for missing in joined.kernels.iter().filter_map(|kernel| kernel.entry.as_ref().err()) {
+            diagnostics.warn(OFFLOAD, Place::Nowhere, format!("the PTX leaves out a kernel: {missing}"));
+        }
+        return Ok(joined.ptx.into_bytes());
     }
     lower::embed_image(&mut module, device);
     lower::lower_for_host(&mut module);

@@ -1,5 +1,7 @@
 // flags: -fopenacc -ldl
 // devices: offload
+// Cargo puts another copy of the simulator on the library path.
+// env(sim): LD_LIBRARY_PATH=
 // A CUDA library's work on the default stream needs no wait before a region or a copy uses its result.
 #include <dlfcn.h>
 #include <stddef.h>

@@ -2,7 +2,7 @@
 // flags: -fopenmp-simd
 // levels: 2
 // run: no
-int opaque(int);
+int putchar(int);
 
 void loops(int n, float *a, const float *b, const int *index, volatile int *flag, long double *wide)
 {
@@ -21,7 +21,7 @@ void loops(int n, float *a, const float *b, const int *index, volatile int *flag
         a[index[i]] = b[index[index[i]]];
 #pragma omp simd
     for (int i = 0; i < n; i++) // remark: lane by lane
-        a[i] = opaque(i);
+        a[i] = putchar(i);
 #pragma omp simd
     for (int i = 0; i < n; i++) // remark: volatile
         a[i] = *flag;

@@ -2,7 +2,7 @@
 
 use ferry_abi::device::HEAP_BYTES;
 use ferry_abi::threads::{ALLOCATE, ERROR, FREE};
-use ferry_ir::{BinaryOp, Cast, Condition, Type, Value};
+use ferry_ir::{BinaryOp, Cast, Condition, Op, Ordering, Type, Value};
 
 use crate::build::Emitter;
 use crate::build::emitter::Binding;
@@ -46,6 +46,12 @@ impl Emitter<'_> {
         copies
     }
 
+    /// The integer type as large as a variable that fits a word.
+    pub fn bits_type(&self, variable: Var) -> Type {
+        let size = self.facts().fixed_size(self.facts().variable(variable).ty);
+        size.and_then(Type::int_of_bytes).unwrap_or(Type::I64)
+    }
+
     pub fn adopt(&mut self, copy: &Copy) {
         self.bind(copy.private.variable, copy.home, Binding::PRIVATE);
     }
@@ -84,8 +90,12 @@ impl Emitter<'_> {
         };
         let copy = Copy { private: private.clone(), original, storage, home };
         match private.start {
-            Start::Original | Start::Borrowed | Start::Linear(_) => {
-                self.ir().copy(storage.start, original, bytes, align)
+            Start::Original | Start::Linear(_) => self.ir().copy(storage.start, original, bytes, align),
+            Start::Borrowed => {
+                // Another member may be giving the original its value just now.
+                let ty = self.bits_type(variable);
+                let value = self.ir().value(Op::AtomicLoad(Ordering::Relaxed), &[original], ty);
+                self.ir().store(storage.start, value);
             }
             Start::Identity => self.set_to_identity(&copy),
             Start::Undefined => {}

@@ -1,7 +1,7 @@
 //! OpenACC's `loop` construct: its fork, and the copies that its iterations get.
 
 use ferry_ir::parallel::{Family, LanePromise, Levels};
-use ferry_ir::{Cast, Condition, Type, Value};
+use ferry_ir::{Condition, Op, Ordering, Value};
 
 use super::levels::{Verdict, below, why_in_order};
 use crate::build::Emitter;
@@ -65,9 +65,7 @@ impl Emitter<'_> {
             let after = self.read_bits(copy);
             let has_changed = self.ir().compare(Condition::Ne, before, after);
             self.when(has_changed, |emitter| {
-                let ty = emitter.facts().shape_of(copy.private.variable).word().unwrap_or(Type::I64);
-                let value = emitter.read(copy.private.variable, ty);
-                emitter.ir().store(copy.original, value);
+                emitter.ir().effect(Op::AtomicStore(Ordering::Relaxed), &[copy.original, after])
             });
         }
         self.reduce(&copies, forked);
@@ -76,12 +74,7 @@ impl Emitter<'_> {
 
     /// The value of a copy that fits a word, in a type where equal bits compare equal.
     fn read_bits(&mut self, copy: &Copy) -> Value {
-        let ty = self.facts().shape_of(copy.private.variable).word().unwrap_or(Type::I64);
-        let value = self.read(copy.private.variable, ty);
-        match Type::int_of_bytes(ty.bytes().into()).filter(|_| ty.is_float()) {
-            Some(bits) => self.ir().cast(Cast::Bits, value, bits),
-            None => value,
-        }
+        self.read(copy.private.variable, self.bits_type(copy.private.variable))
     }
 
     /// Independent iterations may run in any order, so neighbouring lanes get the dimension that is contiguous.

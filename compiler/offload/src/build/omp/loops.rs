@@ -88,7 +88,7 @@ impl Emitter<'_> {
         let (shared, text) = if let Some(&variable) = plan.carried.first() {
             (&[][..], format!("the value of '{}' depends on all earlier iterations", self.facts().name(variable)))
         } else if names.is_empty() {
-            (&[][..], "a clause or a construct inside rules lanes out".to_owned())
+            (&[][..], "a clause, a construct inside or a call into another file rules lanes out".to_owned())
         } else {
             (space.loops, names.join(", "))
         };

@@ -8,12 +8,14 @@ use crate::Traits;
 use crate::build::Emitter;
 use crate::build::emitter::{Binding, Storage};
 use crate::build::private::Copy;
-use crate::directive::{ClauseKind, Directive, Item};
+use crate::directive::{ClauseKind, Construct, Directive, Item};
 use crate::sharing::{Private, Start};
 
 /// Copies of a directive's `in_reduction` items, for a task that cannot add straight to its thread's.
-pub(super) fn own_totals(directive: &Directive) -> impl Iterator<Item = Private> {
-    directive.items(ClauseKind::InReduction).filter_map(|item| {
+/// A task that passes the reduction on to others has none: they find it by the address that they are given.
+pub(super) fn own_totals(construct: &Construct) -> impl Iterator<Item = Private> {
+    let passes_on = construct.body_uses.holds(&|inner| inner.directive.says(ClauseKind::InReduction));
+    construct.directive.items(ClauseKind::InReduction).filter(move |_| !passes_on).filter_map(|item| {
         let variable = item.variable()?;
         Some(Private { variable, item: item.clone(), start: Start::Identity, last: false, mapped: false })
     })

@@ -33,7 +33,7 @@ impl Emitter<'_> {
         let mut privates = Private::all(construct, self.facts());
         let is_orphan = self.context().enclosing.is_none();
         if is_orphan {
-            privates.extend(own_totals(&construct.directive));
+            privates.extend(own_totals(construct));
         }
         let flags = self.task_flags(&construct.directive, Leaf::Task);
         self.spawn(construct, &privates, flags, &[], |emitter, privates, _| {
@@ -48,7 +48,7 @@ impl Emitter<'_> {
         let directive = &construct.directive;
         let mut privates = self.team_privates(construct);
         // Each lane needs a total of its own, which it then adds to its thread's.
-        privates.extend(own_totals(directive));
+        privates.extend(own_totals(construct));
         let space = self.space(shared_loops(construct, self.facts()));
         let total = self.total(&space.dimensions);
         self.settle_idle_counter(&space, &privates);
